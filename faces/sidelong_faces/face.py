@@ -1,0 +1,51 @@
+"""A located face, and the two crops that are made of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sidelong_faces.arrays import Floats, Pixels, floats
+from sidelong_faces.geometry import (
+    ALIGNED_LANDMARKS,
+    ALIGNED_SIDE,
+    fit_similarity,
+    mirrored_landmarks,
+    transformed,
+)
+from sidelong_faces.pictures import Picture, RgbPicture, mirrored, warp, whole
+from sidelong_faces.pose import HeadPose
+
+HEAD_SIDE = 256
+# LivePortrait's framing: where the middles of the eyes and of the mouth lie in a head crop.
+_HEAD_AXIS = floats([[0.5, 0.517], [0.5, 0.688]]) * HEAD_SIDE
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Landmarks (5, 2) in a picture, and the pose that the camera saw."""
+
+    picture: Picture
+    landmarks: Floats
+    pose: HeadPose
+
+    def aligned(self) -> Pixels:
+        """The crop that a recogniser takes."""
+        return warp(self.picture, fit_similarity(self.landmarks, ALIGNED_LANDMARKS), ALIGNED_SIDE)
+
+    def head(self) -> "Face":
+        """The same face in a wide, upright crop, which holds on to nothing else of the picture.
+
+        It is scaled by the distance from eyes to mouth, which barely changes as a head turns.
+        """
+        axis = np.stack([self.landmarks[:2].mean(axis=0), self.landmarks[3:].mean(axis=0)])
+        window = fit_similarity(axis, _HEAD_AXIS)
+        crop = RgbPicture(warp(self.picture, window, HEAD_SIDE))
+        return Face(crop, transformed(self.landmarks, window), self.pose)
+
+    def mirrored(self) -> "Face":
+        """The face in the mirror image of its picture."""
+        return Face(
+            RgbPicture(mirrored(whole(self.picture))),
+            mirrored_landmarks(self.landmarks, self.picture.size[0]),
+            self.pose.mirrored(),
+        )

@@ -1,0 +1,84 @@
+"""The GPU runtime: the torch modules themselves, in half precision, replayed as CUDA graphs."""
+
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sidelong_faces.arrays import Floats, Pixels
+from sidelong_faces.runtime.base import Blueprint, Network
+
+_LARGEST_BATCH = 64
+_GRAPHS_PER_NETWORK = 32
+_WARM_UP_RUNS = 2
+
+
+class TorchRuntime:
+    """Runs on any torch device, so that CPU tests cover all of it but the graph capture."""
+
+    def __init__(self, device: str) -> None:
+        self._device = torch.device(device)
+        # Graphs replay into fixed buffers, and a capture must have the device to itself.
+        self._lock = threading.Lock()
+
+    @property
+    def description(self) -> str:
+        if self._device.type == "cuda":
+            return f"cuda ({torch.cuda.get_device_name(self._device)})"
+        return f"{self._device.type} (torch)"
+
+    def load(self, blueprint: Blueprint) -> Network:
+        module = blueprint.build().to(self._device)
+        half = blueprint.half_precision and self._device.type == "cuda"
+        return _BatchedNetwork(module, self._device, self._lock, half=half)
+
+
+class _BatchedNetwork:
+    def __init__(
+        self, module: nn.Module, device: torch.device, lock: threading.Lock, *, half: bool
+    ) -> None:
+        self._module = module
+        self._device = device
+        self._lock = lock
+        self._half = half
+        self._prepared = lru_cache(_GRAPHS_PER_NETWORK)(self._prepare)
+
+    def __call__(self, batch: Pixels) -> Floats:
+        starts = range(0, len(batch), _LARGEST_BATCH)
+        with self._lock, torch.inference_mode():
+            return np.concatenate([self._run(batch[at : at + _LARGEST_BATCH]) for at in starts])
+
+    def _run(self, batch: Pixels) -> Floats:
+        padded = 1 << (len(batch) - 1).bit_length()  # Few shapes mean few graphs.
+        inputs, run = self._prepared((padded, *batch.shape[1:]))
+        inputs[: len(batch)].copy_(torch.tensor(np.ascontiguousarray(batch)))
+        return run()[: len(batch)].cpu().numpy()
+
+    def _prepare(self, shape: tuple[int, ...]) -> tuple[Tensor, Callable[[], Tensor]]:
+        """An input buffer, and a function that runs the module on what the buffer holds."""
+        inputs = torch.zeros(shape, dtype=torch.uint8, device=self._device)
+
+        def run() -> Tensor:
+            with torch.autocast(self._device.type, torch.float16, self._half, cache_enabled=False):
+                outputs: Tensor = self._module(inputs)
+            return outputs.float()
+
+        return inputs, _captured(run) if self._device.type == "cuda" else run
+
+
+def _captured(run: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    for _ in range(_WARM_UP_RUNS):  # cuDNN allocates on first use, which a capture forbids.
+        run()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        outputs = run()
+
+    def replay() -> Tensor:
+        graph.replay()
+        return outputs
+
+    return replay
