@@ -1,0 +1,1 @@
+"""Everything that involves time: sources, tracking, decisions, events and the command line."""

@@ -1,0 +1,23 @@
+"""URLs that may hold a password."""
+
+import re
+from urllib.parse import quote, unquote
+
+# Greedy up to the last @, because people paste passwords without encoding them.
+_CREDENTIALS = re.compile(r"^(?P<scheme>[a-z][\w+.-]*:?/+)?(?P<secret>.*:.*)@", re.IGNORECASE | re.DOTALL)
+_SECRET_PARAMETER = re.compile(r"((?:pass\w*|pwd|token|key|auth\w*|secret)=)[^&;]*", re.IGNORECASE)
+
+
+def without_secrets(address: str) -> str:
+    """`address` as it may be shown, even if it is mistyped."""
+    return _SECRET_PARAMETER.sub(r"\1***", _CREDENTIALS.sub(r"\g<scheme>", address))
+
+
+def with_encoded_credentials(url: str) -> str:
+    """`url` with its user and password percent-encoded, whether or not they were already."""
+
+    def encoded(match: re.Match[str]) -> str:
+        parts = (quote(unquote(part), safe="") for part in match["secret"].split(":", 1))
+        return f"{match['scheme'] or ''}{':'.join(parts)}@"
+
+    return _CREDENTIALS.sub(encoded, url)

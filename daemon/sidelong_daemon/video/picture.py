@@ -1,0 +1,77 @@
+"""A decoded frame as a picture, which converts to RGB only the pixels that are asked for."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from av import VideoFrame
+from av.sidedata.sidedata import Type as SideData
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from sidelong_faces.arrays import Floats, Pixels, floats
+from sidelong_faces.pictures import Bounds, Size, resize
+
+_PLANAR_FORMATS = ("yuv420p", "yuvj420p")
+# The shares of red and blue in brightness, by FFmpeg's number for the colour space.
+_LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}
+_BT601_SHARES = (0.299, 0.114)
+
+
+class FramePicture:
+    """A view of a frame's planes, turned upright as its metadata asks."""
+
+    def __init__(self, frame: VideoFrame, reformatter: VideoReformatter) -> None:
+        orientation = _orientation(frame)
+        if frame.format.name not in _PLANAR_FORMATS:
+            frame = reformatter.reformat(frame, format="yuv420p", dst_color_range=ColorRange.JPEG)
+        self._planes = [
+            _upright(
+                np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[
+                    : plane.height, : plane.width
+                ],
+                orientation,
+            )
+            for plane in frame.planes
+        ]
+        full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
+        self._to_rgb = _yuv_to_rgb(frame.colorspace, full_range=full_range)
+
+    @property
+    def size(self) -> Size:
+        """Width and height in pixels."""
+        height, width = self._planes[0].shape
+        return width, height
+
+    def region(self, bounds: Bounds, size: Size) -> Pixels:
+        """The part inside `bounds`, resized to `size` before its colours are converted."""
+        left, top, right, bottom = bounds
+        luma, *chroma = self._planes
+        halved = np.s_[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2]
+        parts = [luma[top:bottom, left:right], *(plane[halved] for plane in chroma)]
+        yuv = cv2.merge([resize(part, size) for part in parts])
+        return np.asarray(cv2.transform(yuv, self._to_rgb))
+
+
+def _orientation(frame: VideoFrame) -> tuple[int, ...]:
+    """The linear part of the display matrix. `frame.rotation` would lose a reflection."""
+    matrix = frame.side_data.get(SideData.DISPLAYMATRIX)
+    if matrix is None:
+        return 1, 0, 0, 1
+    return tuple(np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].tolist())
+
+
+def _upright(plane: Pixels, orientation: tuple[int, ...]) -> Pixels:
+    across, x_to_y, y_to_x, down = orientation
+    if abs(x_to_y) > abs(across):
+        plane, across, down = plane.T, y_to_x, x_to_y
+    return plane[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+
+
+@cache
+def _yuv_to_rgb(colour_space: int, *, full_range: bool) -> Floats:
+    red, blue = _LUMA_SHARES.get(colour_space, _BT601_SHARES)
+    luma = np.array([red, 1 - red - blue, blue])
+    to_yuv = np.stack([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+    gains, black = ([1.0, 1.0, 1.0], 0) if full_range else ([255 / 219, 255 / 224, 255 / 224], 16)
+    linear = np.linalg.inv(to_yuv) * gains
+    return floats(np.column_stack([linear, -linear @ [black, 128, 128]]))
