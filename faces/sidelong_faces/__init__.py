@@ -1,0 +1,1 @@
+"""Pictures in, embeddings out: detection, alignment, head pose, Pose-TTA and PTFRM."""

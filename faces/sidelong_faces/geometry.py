@@ -10,7 +10,13 @@ from sidelong_faces.arrays import Floats, floats
 
 ALIGNED_SIDE = 112
 ALIGNED_LANDMARKS = floats(
-    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+    [
+        [38.2946, 51.6963],
+        [73.5318, 51.5014],
+        [56.0252, 71.7366],
+        [41.5493, 92.3655],
+        [70.7299, 92.2041],
+    ]
 )
 """Where ArcFace-style recognisers, SFace among them, expect the landmarks."""
 

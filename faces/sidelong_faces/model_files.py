@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Thread
 
+from sidelong_faces.choices import ModelChoice
 from sidelong_faces.errors import ModelError
 
 _HUB_PATIENCE_SECONDS = 5
@@ -59,8 +60,14 @@ SFACE = ModelFile(
 )
 
 
-def obtain(files: list[ModelFile], folder: Path | None, cache: Path) -> dict[ModelFile, Path]:
-    """Checked paths of `files`: from `folder` alone if there is one, else from the hub or `cache`."""
+def needed_by(choice: ModelChoice) -> list[ModelFile]:
+    """The published files behind a choice of models."""
+    return [YUNET, SFACE]
+
+
+def obtain(choice: ModelChoice) -> dict[ModelFile, Path]:
+    """Checked paths of the files: from the models folder alone if there is one, else from the hub."""
+    files, folder, cache = needed_by(choice), choice.models_dir, choice.cache_dir / "models"
     if folder is not None:
         if missing := [file for file in files if not (folder / file.name).exists()]:
             raise ModelError(f"{folder}: model files are missing; {_remedy(missing, 'there')}")

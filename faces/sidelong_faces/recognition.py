@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from sidelong_faces.arrays import Floats, Pixels
 from sidelong_faces.geometry import ALIGNED_SIDE
+from sidelong_faces.pictures import mirrored
 from sidelong_faces.runtime import Blueprint, Network, Runtime
 
 if TYPE_CHECKING:
@@ -18,6 +22,11 @@ class Recogniser:
     name: str
     dimensions: int
     network: Network
+
+    def embed(self, crops: Pixels) -> Floats:
+        """(N, 2, D): the embeddings of aligned crops and of their mirror images."""
+        both = np.stack([crops, mirrored(crops)], axis=1)
+        return self.network(both.reshape(-1, *crops.shape[1:])).reshape(len(crops), 2, -1)
 
 
 def load_sface(weights: Path, runtime: Runtime) -> Recogniser:

@@ -1,5 +1,6 @@
 """What Pose-TTA asks of an animator."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from sidelong_faces.arrays import Pixels
@@ -8,7 +9,14 @@ from sidelong_faces.pose import HeadPose
 
 
 class Animator(Protocol):
-    """Changes the head pose and nothing else."""
+    """Changes the head pose and nothing else. Any thread may call it."""
 
-    def turn(self, source: Face, target: HeadPose) -> Pixels:
-        """The aligned crop of `source`, a head crop, as it would look at `target`."""
+    @property
+    def name(self) -> str:
+        """Tags stored views, so it changes whenever the pictures would."""
+
+    def driving_pose(self, driving: Face) -> HeadPose:
+        """The pose of a head crop by this animator's own measure, which `turn` can reproduce."""
+
+    def turn(self, jobs: Sequence[tuple[Face, HeadPose]]) -> list[Pixels | None]:
+        """The aligned crop of each head crop at its target pose; None if it shows no face."""

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sidelong_faces.arrays import Floats, Pixels
+from sidelong_faces.choices import Device
 from sidelong_faces.errors import ModelError
 
 if TYPE_CHECKING:
     from torch import nn
-
-Device = Literal["auto", "cpu", "cuda"]
 
 Network = Callable[[Pixels], Floats]
 """Maps a batch of RGB pictures to a batch of results. Any thread may call it."""

@@ -1,0 +1,50 @@
+"""Whether a face is worth embedding, and how much it should count beside others of its track."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sidelong_faces.refinement import Sighting
+
+Flaw = Literal["too small", "cut off", "too steep", "unclear"]
+
+_STEEPEST_PITCH_DEGREES = 55
+_AMPLE_PIXELS = 90
+_TELLING_YAW_DEGREES = 65
+_TELLING_PITCH_DEGREES = 45
+_TELLING_DOUBT = 0.05
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What a face must be to be used. Poor faces resemble each other more than their owners."""
+
+    smallest_pixels: float
+    """The longer side of its box."""
+    most_doubt: float = 0.06
+
+    def flaw(self, sighting: Sighting) -> Flaw | None:
+        """The first reason not to use it."""
+        face = sighting.face
+        if sighting.detection.size_pixels < self.smallest_pixels:
+            return "too small"
+        slack = 0.03 * sighting.detection.size_pixels
+        if np.any(face.landmarks < -slack) or np.any(face.landmarks - slack > face.picture.size):
+            return "cut off"
+        if abs(face.pose.pitch_degrees) > _STEEPEST_PITCH_DEGREES:
+            return "too steep"
+        return "unclear" if sighting.landmark_doubt > self.most_doubt else None
+
+
+def merit(sighting: Sighting) -> float:
+    """Up to 1, for a large and clear face that looks into the camera."""
+    pose = sighting.face.pose
+    shortfall = (
+        (pose.yaw_degrees / _TELLING_YAW_DEGREES) ** 2
+        + (pose.pitch_degrees / _TELLING_PITCH_DEGREES) ** 2
+        + (sighting.landmark_doubt / _TELLING_DOUBT) ** 2
+    )
+    size = min(1.0, sighting.detection.size_pixels / _AMPLE_PIXELS)
+    return math.exp(-shortfall) * (size * sighting.detection.score) ** 2
