@@ -1,0 +1,1 @@
+"""Fits PTFRM and the calibration to a folder of people."""

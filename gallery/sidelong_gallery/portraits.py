@@ -1,0 +1,123 @@
+"""Finds the faces in a photo or a clip that are good enough to enrol."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sidelong_faces.analyser import Analyser
+from sidelong_faces.errors import PictureError
+from sidelong_faces.face import Face
+from sidelong_faces.look import Look
+from sidelong_faces.photos import read_photo
+from sidelong_faces.pictures import Picture
+from sidelong_faces.quality import Flaw, Standard, merit
+from sidelong_faces.refinement import Sighting
+
+ClipReader = Callable[[Path], Iterable[tuple[float, Picture]]]
+"""Gives a few frames a second of a video file, each with its time in seconds."""
+
+ENROLMENT_STANDARD = Standard(smallest_pixels=48, most_doubt=0.05)
+MAX_CLIP_SECONDS = 300
+_CLIP_SUFFIXES = {
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".ts",
+    ".mts",
+    ".3gp",
+    ".mpg",
+    ".wmv",
+}
+_CLIP_YAW_STEP_DEGREES = 35
+_BYSTANDER_SIZE = 0.2
+_REMEDIES: dict[Flaw, str] = {
+    "too small": f"use one in which it is at least {ENROLMENT_STANDARD.smallest_pixels} pixels high",
+    "cut off": "use one that shows it whole",
+    "too steep": "use one taken nearer to eye level",
+    "unclear": "use a sharper one with nothing in front of the face",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait:
+    """A picture that is to become a template, once it is clear which of its faces is meant."""
+
+    path: Path
+    label: str
+    digest: str
+    looks: list[Look]
+
+
+def digest_of(path: Path) -> str:
+    """Tells a file that was enrolled before, whatever it is called now."""
+    try:
+        if path.exists() and not path.is_file():
+            raise PictureError(f"{path}: not a regular file")
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise PictureError(f"{path}: {error.strerror}") from error
+
+
+def is_clip(path: Path) -> bool:
+    """Whether the file's name says that it is video."""
+    return path.suffix.lower() in _CLIP_SUFFIXES
+
+
+def from_photo(path: Path, digest: str, analyser: Analyser) -> Portrait:
+    """Raises `PictureError`, with a remedy, unless the photo has a face worth enrolling."""
+    sightings = analyser.sightings(read_photo(path))
+    if not sightings:
+        raise PictureError(f"{path}: no face found; use a photo that shows one clearly, upright")
+    # The largest face is probably the one meant. If it is poor, another must not stand in for it.
+    if flaw := ENROLMENT_STANDARD.flaw(sightings[0]):
+        raise PictureError(f"{path}: the face is {flaw}; {_REMEDIES[flaw]}")
+    faces = [sighting.face for sighting in _contenders(sightings)]
+    return Portrait(path, _label(path), digest, analyser.looks(faces))
+
+
+def from_clip(path: Path, digest: str, analyser: Analyser, read_clip: ClipReader) -> list[Portrait]:
+    """The best frame at each yaw, the most frontal first, of a clip that shows one person."""
+    best: dict[int, tuple[float, float, Face]] = {}
+    for seconds, picture in read_clip(path):
+        if seconds > MAX_CLIP_SECONDS:
+            raise PictureError(
+                f"{path}: longer than the limit of {MAX_CLIP_SECONDS} s for enrolment"
+            )
+        sightings = analyser.sightings(picture)
+        if not sightings or ENROLMENT_STANDARD.flaw(sightings[0]):
+            continue
+        if len(_contenders(sightings)) > 1:
+            raise PictureError(f"{path}: shows several people at {seconds:.1f} s; film one alone")
+        face, worth = sightings[0].face, merit(sightings[0])
+        step = round(face.pose.yaw_degrees / _CLIP_YAW_STEP_DEGREES)
+        if step not in best or worth > best[step][0]:
+            best[step] = worth, seconds, face
+    if not best:
+        raise PictureError(f"{path}: no frame shows a face that is large and clear enough")
+    chosen = [best[step] for step in sorted(best, key=abs)]
+    looks = analyser.looks([face for _, _, face in chosen])
+    return [
+        Portrait(
+            path, f"{_label(path)}@{seconds:.1f}s", f"{digest}@{index}" if index else digest, [look]
+        )
+        for index, ((_, seconds, _), look) in enumerate(zip(chosen, looks, strict=True))
+    ]
+
+
+def _contenders(sightings: list[Sighting]) -> list[Sighting]:
+    """The faces that a picture could be of. The largest is not always the right one."""
+    smallest = _BYSTANDER_SIZE * sightings[0].detection.size_pixels
+    return [
+        sighting
+        for sighting in sightings
+        if sighting.detection.size_pixels >= smallest and not ENROLMENT_STANDARD.flaw(sighting)
+    ]
+
+
+def _label(path: Path) -> str:
+    return path.name.encode(errors="replace").decode()  # A file's name need not be valid text.
