@@ -14,7 +14,9 @@ def crop_with_background(
     """A warp whose outside varies, since CFP's photos end where a camera's frame goes on."""
     colour = random.uniform(0, 255, 3) * (random.random() < 0.4)
     border = _BORDERS[random.integers(len(_BORDERS))]
-    crop = cv2.warpAffine(pixels, window, (side, side), borderMode=border, borderValue=colour.tolist())
+    crop = cv2.warpAffine(
+        pixels, window, (side, side), borderMode=border, borderValue=colour.tolist()
+    )
     return np.asarray(crop)
 
 
@@ -31,6 +33,8 @@ def degraded(crop: Pixels, random: np.random.Generator, coarsest: float) -> Pixe
             image = cv2.blur(image, (3, 1))
         noise = random.standard_normal((small, small, 1), np.float32) * random.uniform(0, 6)
         image = np.clip(image + noise, 0, 255).astype(np.uint8)
-        _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(35, 95))])
+        _, jpeg = cv2.imencode(
+            ".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(35, 95))]
+        )
         image = cv2.resize(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)), (side, side))
     return np.asarray(image)

@@ -48,7 +48,9 @@ def pointing(data: Path) -> list[Photo]:
         number = int(path.parent.name.removeprefix("Person"))
         if abs(tilt) < 90:
             half = HALVES[1 - number % 2]
-            photos.append(Photo(path, f"pointing{number:02}", half, "pointing", HeadPose(-pan, tilt)))
+            photos.append(
+                Photo(path, f"pointing{number:02}", half, "pointing", HeadPose(-pan, tilt))
+            )
     return photos
 
 

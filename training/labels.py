@@ -32,7 +32,9 @@ def labelled(photos: list[Photo], detector: Detector, teacher: Path, cache: Path
     if not cache.exists():
         np.save(cache, _labels(photos, detector, Teacher(teacher)))
     return [
-        Example(photo, read_photo(photo.path).pixels, row[:4], row[4:].reshape(5, 2), photo.true_pose)
+        Example(
+            photo, read_photo(photo.path).pixels, row[:4], row[4:].reshape(5, 2), photo.true_pose
+        )
         for photo, row in zip(photos, np.load(cache), strict=True)
         if np.isfinite(row).all()
     ]

@@ -38,7 +38,9 @@ def train(examples: list[Example], yunet: Path) -> RefinerNetwork:
         for weight in network.trunk.parameters()
         if weight.requires_grad
     ]
-    groups.append({"params": [*network.votes.parameters(), *network.angles.parameters()], "lr": 3e-3})
+    groups.append(
+        {"params": [*network.votes.parameters(), *network.angles.parameters()], "lr": 3e-3}
+    )
     optimiser = torch.optim.AdamW(groups, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, [group["lr"] for group in groups], _STEPS, pct_start=0.08
@@ -105,7 +107,9 @@ def _with_guessed_poses(examples: list[Example], random: np.random.Generator) ->
     known = floats([_jittered(e, random)[1] for e in examples if e.pose for _ in range(10)])
     known = np.concatenate([known, floats([_mirrored_targets(row) for row in known])])
     inputs, angles = shapes(known[:, :10].reshape(-1, 5, 2)), torch.from_numpy(known[:, 10:]) / 45
-    guesser = nn.Sequential(nn.Linear(10, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 3))
+    guesser = nn.Sequential(
+        nn.Linear(10, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 3)
+    )
     optimiser = torch.optim.AdamW(guesser.parameters(), 3e-3)
     for rows in torch.randint(len(inputs), (2000, 512)):
         # The noise stands for the shapes of all the faces that Pointing'04 lacks.

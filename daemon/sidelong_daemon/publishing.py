@@ -87,7 +87,9 @@ class RedisSink:
             lost = len(self._outbox) + self._dropped
         self._client.close()
         if lost:
-            raise DeliveryError(f"{lost} events were not delivered ({self._failure or 'Redis was away'})")
+            raise DeliveryError(
+                f"{lost} events were not delivered ({self._failure or 'Redis was away'})"
+            )
 
     def _deliver(self) -> None:
         while batch := self._next_batch():

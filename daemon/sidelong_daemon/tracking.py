@@ -1,5 +1,6 @@
 """Follows boxes from frame to frame, by motion alone. Who they are is decided elsewhere."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,9 +27,11 @@ class Trail:
     detection: Detection
     seen_seconds: float
     hits: int = 1
+    examined_seconds: float = -math.inf
     contested: bool = False
     """Set when it may have jumped to another face: it was lost a moment, or touched another."""
-    _missed: bool = False
+    missed: bool = False
+    """Whether it was not found when it was last sought."""
     _state: Floats = field(init=False)
     """Rows of position and velocity, columns of x and y."""
     _covariance: Floats = field(init=False)
@@ -60,12 +63,8 @@ class Trail:
         self._covariance = floats(covariance - np.outer(gain, covariance[0]))
         self.detection, self.seen_seconds = detection, seconds
         self.hits += 1
-        self.contested |= self._missed
-        self._missed = False
-
-    def miss(self) -> None:
-        """Note that the face was sought and not found."""
-        self._missed = True
+        self.contested |= self.missed
+        self.missed = False
 
     def _predicted(self, seconds: float) -> tuple[Floats, Floats]:
         elapsed = seconds - self.seen_seconds
@@ -91,7 +90,7 @@ class Tracker:
         free, _ = _assign(free, faint, seconds)
         missed = [trail for trail in free if trail in sought]
         for trail in missed:
-            trail.miss()
+            trail.missed = True
         self.trails = [
             trail
             for trail in self.trails

@@ -22,7 +22,9 @@ def connect(url: str) -> redis.Redis:
         )
     except ValueError:
         expected = "redis://host:port, rediss://host:port or unix:///path"
-        raise SettingsError(f"{without_secrets(url)}: not a Redis URL; expected {expected}") from None
+        raise SettingsError(
+            f"{without_secrets(url)}: not a Redis URL; expected {expected}"
+        ) from None
 
 
 @contextmanager

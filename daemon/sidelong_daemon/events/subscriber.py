@@ -30,7 +30,9 @@ def subscribe(
     """
     block = _BLOCK_MILLISECONDS if follow else None
     with redis_errors(url), connect(url) as client:
-        entries = _of_group(client, group, block) if group else _of_stream(client, block, history=history)
+        entries = (
+            _of_group(client, group, block) if group else _of_stream(client, block, history=history)
+        )
         for entry_id, fields in entries:
             try:
                 event = Event.model_validate_json(fields[STREAM_FIELD.encode()])

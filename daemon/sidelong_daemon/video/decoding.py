@@ -12,7 +12,6 @@ from av.video.reformatter import VideoReformatter
 from sidelong_daemon.errors import VideoError
 from sidelong_daemon.video.picture import FramePicture
 from sidelong_daemon.video.source import SILENCE_SECONDS, Source
-from sidelong_faces.pictures import Picture
 
 _USUAL_FRAME_SECONDS = 1 / 25
 _MISSING_END_SECONDS = 0.5
@@ -23,13 +22,14 @@ _THREADED_ABOVE_PIXELS = 1280 * 720
 class Frame:
     """One picture of a source."""
 
-    picture: Picture
+    picture: FramePicture
     seconds: float
     """Always rises, even where the stream's timestamps jump back or are missing."""
     media_seconds: float
     """The stream's own time, from its first frame."""
     captured_at: datetime
     """When it was decoded."""
+    analysed: bool = True
 
 
 class Pace:
@@ -47,8 +47,13 @@ class Pace:
         return True
 
 
-def read_frames(source: Source, per_second: float) -> Generator[Frame]:
-    """The frames of `source`, thinned to `per_second`. Raises `VideoError` unless it ends whole."""
+def read_frames(
+    source: Source, per_second: float, *, every_frame: bool = False
+) -> Generator[Frame]:
+    """The frames of `source`, thinned to `per_second`. Raises `VideoError` unless it ends whole.
+
+    With `every_frame`, the others come too, marked as not to be analysed.
+    """
     pace, reformatter = Pace(per_second), VideoReformatter()
     seconds = media_seconds = 0.0
     origin = None
@@ -63,9 +68,9 @@ def read_frames(source: Source, per_second: float) -> Generator[Frame]:
             step = media_seconds - previous
             jumped = step <= 0 or (source.live and step > SILENCE_SECONDS)
             seconds += _USUAL_FRAME_SECONDS if index and jumped else step
-            if pace.is_due(seconds):
+            if (due := pace.is_due(seconds)) or every_frame:
                 picture = FramePicture(frame, reformatter)
-                yield Frame(picture, seconds, media_seconds, datetime.now(UTC))
+                yield Frame(picture, seconds, media_seconds, datetime.now(UTC), due)
 
 
 def duration_seconds(source: Source) -> float | None:
@@ -90,7 +95,9 @@ def _decoded(source: Source, container: InputContainer) -> Iterator[av.VideoFram
     try:
         for packet in container.demux():
             if packet.pts is not None and packet.time_base:
-                reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                reached = max(
+                    reached, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                )
             if packet.stream.index != video.index:
                 continue
             damaged_end = packet.is_corrupt if packet.size else damaged_end
@@ -106,7 +113,9 @@ def _decoded(source: Source, container: InputContainer) -> Iterator[av.VideoFram
         raise VideoError(f"{source}: the stream ended")
     promised = (container.duration or 0) / av.time_base
     if damaged_end or 0 < reached < promised - _MISSING_END_SECONDS:
-        raise VideoError(f"{source}: truncated; it breaks off at {reached:.1f} s of {promised:.1f} s")
+        raise VideoError(
+            f"{source}: truncated; it breaks off at {reached:.1f} s of {promised:.1f} s"
+        )
     if not any_frame:
         raise VideoError(f"{source}: damaged or truncated; no frame could be decoded")
 

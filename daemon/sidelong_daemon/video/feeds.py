@@ -13,6 +13,7 @@ from sidelong_daemon.errors import VideoError
 from sidelong_daemon.video.decoding import Frame, read_frames
 from sidelong_daemon.video.source import Source
 
+ANALYSED_PER_SECOND = 10
 _FILE_READ_AHEAD = 6
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 10.0
 _PARTING_SECONDS = 1.0
@@ -40,9 +41,9 @@ class Feed:
 class Feeds:
     """Owns the decoding threads. A camera keeps only its newest frame; a file loses none."""
 
-    def __init__(self, sources: list[Source], frames_per_second: float) -> None:
+    def __init__(self, sources: list[Source], *, every_frame: bool = False) -> None:
         self.feeds = [Feed(source) for source in sources]
-        self._frames_per_second = frames_per_second
+        self._every_frame = every_frame
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._threads = [
@@ -56,7 +57,10 @@ class Feeds:
         return self
 
     def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         self._stopping.set()
         with self._changed:
@@ -65,16 +69,16 @@ class Feeds:
         for thread in self._threads:
             thread.join(_PARTING_SECONDS / len(self._threads))
 
-    def take(self, timeout_seconds: float) -> list[tuple[Feed, Frame | Ended]] | None:
-        """All that is waiting, in order for each source; None once every source has finished."""
+    def take(self, timeout_seconds: float) -> list[dict[Feed, Frame | Ended]] | None:
+        """All that is waiting, in rounds of one item a source; None once every source has finished."""
         with self._changed:
             self._changed.wait_for(
                 lambda: any(feed.waiting for feed in self.feeds) or self._all_finished(),
                 timeout_seconds,
             )
-            taken = [(feed, item) for feed in self.feeds for item in feed.waiting]
-            for feed in self.feeds:
-                feed.waiting.clear()
+            taken = []
+            while items := {feed: feed.waiting.popleft() for feed in self.feeds if feed.waiting}:
+                taken.append(items)
             self._changed.notify_all()
             return None if not taken and self._all_finished() else taken
 
@@ -83,10 +87,13 @@ class Feeds:
 
     def _read(self, feed: Feed) -> None:
         retry_seconds = _FIRST_RETRY_SECONDS
+        every_frame = self._every_frame and not feed.source.live
         while not feed.finished and not self._stopping.is_set():
             failure = None
             try:
-                with closing(read_frames(feed.source, self._frames_per_second)) as frames:
+                with closing(
+                    read_frames(feed.source, ANALYSED_PER_SECOND, every_frame=every_frame)
+                ) as frames:
                     for frame in frames:
                         if self._stopping.is_set():
                             return

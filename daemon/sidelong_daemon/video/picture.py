@@ -51,6 +51,12 @@ class FramePicture:
         yuv = cv2.merge([resize(part, size) for part in parts])
         return np.asarray(cv2.transform(yuv, self._to_rgb))
 
+    def sketch(self, cell_pixels: int) -> Pixels:
+        """The brightness of each square cell, roughly: enough to tell that something has moved."""
+        stride = max(1, cell_pixels // 4)
+        width, height = (max(1, length // cell_pixels) for length in self.size)
+        return resize(np.ascontiguousarray(self._planes[0][::stride, ::stride]), (width, height))
+
 
 def _orientation(frame: VideoFrame) -> tuple[int, ...]:
     """The linear part of the display matrix. `frame.rotation` would lose a reflection."""
@@ -71,7 +77,9 @@ def _upright(plane: Pixels, orientation: tuple[int, ...]) -> Pixels:
 def _yuv_to_rgb(colour_space: int, *, full_range: bool) -> Floats:
     red, blue = _LUMA_SHARES.get(colour_space, _BT601_SHARES)
     luma = np.array([red, 1 - red - blue, blue])
-    to_yuv = np.stack([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+    to_yuv = np.stack(
+        [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
+    )
     gains, black = ([1.0, 1.0, 1.0], 0) if full_range else ([255 / 219, 255 / 224, 255 / 224], 16)
     linear = np.linalg.inv(to_yuv) * gains
     return floats(np.column_stack([linear, -linear @ [black, 128, 128]]))

@@ -82,10 +82,12 @@ class Source:
     def _open(self) -> InputContainer:
         if self.kind == "rtsp":
             scheme, rest = with_encoded_credentials(self.address).split(":", 1)
-            return av.open(f"{scheme.lower()}:{rest}", options=_RTSP_OPTIONS, timeout=SILENCE_SECONDS)
+            return av.open(
+                f"{scheme.lower()}:{rest}", options=_RTSP_OPTIONS, timeout=SILENCE_SECONDS
+            )
         if self.kind == "v4l2":
             return av.open(self.address, format="v4l2", timeout=SILENCE_SECONDS)
-        return av.open(f"file:{self.address}", options=_FILE_OPTIONS, metadata_errors="replace")
+        return av.open(f"file:{self.address}", options=_FILE_OPTIONS)
 
 
 def _is_file(address: str) -> bool:

@@ -1,0 +1,101 @@
+"""Puts what happens at one camera into events."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sidelong_daemon.events.schema import Event, EventType
+from sidelong_daemon.passage import Passage
+from sidelong_daemon.publishing import Sink
+from sidelong_daemon.video.decoding import Frame
+from sidelong_daemon.video.source import Source
+from sidelong_faces.arrays import Floats
+from sidelong_faces.pose import HeadPose
+from sidelong_gallery.matching import Candidate
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What all of a box's events have in common."""
+
+    node: str
+    lifetime_seconds: float
+
+
+class Announcer:
+    """Stamps events with the camera and the time of its latest frame."""
+
+    def __init__(self, source: Source, origin: Origin, sink: Sink) -> None:
+        self._source = source
+        self._origin = origin
+        self._sink = sink
+        self._captured_at, self._media_seconds = datetime.now(UTC), 0.0
+        self._up: bool | None = None
+        self.counts: Counter[EventType] = Counter()
+
+    def frame_arrived(self, frame: Frame) -> None:
+        """Set the clock, and say so if the camera has just come up."""
+        self._captured_at, self._media_seconds = frame.captured_at, frame.media_seconds
+        if not self._up:
+            self._up = True
+            self._publish("camera_up")
+
+    def camera_down(self) -> None:
+        """Say so once, however often reconnecting fails."""
+        if self._up is not False:
+            self._up = False
+            self._captured_at = datetime.now(UTC)
+            self._publish("camera_down")
+
+    def identified(self, passage: Passage, named: Candidate) -> str:
+        """Returns the event's id."""
+        return self._publish("identified", **_where(passage), **_who(named), role=named.role)
+
+    def unknown(self, passage: Passage) -> None:
+        """It carries no candidate: a near miss is no business of subscribers."""
+        self._publish("unknown", **_where(passage))
+
+    def retracted(self, passage: Passage) -> None:
+        """Withdraw the passage's name."""
+        self._publish("retracted", **_where(passage), retracts=passage.naming_event)
+
+    def left(self, passage: Passage) -> None:
+        """The passage's last event."""
+        self._publish("left", **_where(passage), **(_who(passage.named) if passage.named else {}))
+
+    def _publish(self, kind: EventType, **fields: Any) -> str:  # noqa: ANN401 - `Event` checks them.
+        lifetime = timedelta(seconds=self._origin.lifetime_seconds if self._source.live else 0)
+        event = Event(
+            type=kind,
+            node=self._origin.node,
+            camera=self._source.name,
+            labels=dict(self._source.labels),
+            live=self._source.live,
+            captured_at=self._captured_at,
+            expires_at=self._captured_at + lifetime,
+            media_seconds=round(self._media_seconds, 3),
+            **fields,
+        )
+        self._sink.publish(event)
+        self.counts[kind] += 1
+        return event.id
+
+
+def _where(passage: Passage) -> dict[str, Any]:
+    return {"track": passage.id, **placement(passage.latest.box, passage.latest.look.pose)}
+
+
+def _who(named: Candidate) -> dict[str, Any]:
+    return {
+        "person": named.person.name,
+        "person_id": named.person.id,
+        "score": round(named.score, 2),
+        "template": named.template,
+    }
+
+
+def placement(box: Floats, pose: HeadPose) -> dict[str, Any]:
+    """A face's box and angles, as events and `identify` give them."""
+    angles = {name: round(degrees, 1) for name, degrees in asdict(pose).items()}
+    return {"box": [round(edge) for edge in box.tolist()], **angles}

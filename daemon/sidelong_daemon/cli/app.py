@@ -1,0 +1,73 @@
+"""The list of commands, and what becomes of their failures."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated
+
+import typer
+
+from sidelong_daemon.cli import gallery, installation, stills, streams
+from sidelong_daemon.cli.options import shared_options
+from sidelong_daemon.cli.output import complain, say
+from sidelong_faces.errors import SidelongError
+
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "People": [gallery.enroll, gallery.people, gallery.remove, gallery.reembed],
+    "Recognition": [streams.run, streams.events, stills.identify, stills.verify],
+    "Installation": [installation.demo, installation.models],
+}
+
+
+def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    own, shared = inspect.signature(command), inspect.signature(shared_options).parameters
+
+    @wraps(command)
+    def wrapped(**arguments: object) -> None:
+        command(**{name: value for name, value in arguments.items() if name not in shared})
+
+    added = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in shared.values()]
+    wrapped.__signature__ = own.replace(parameters=[*own.parameters.values(), *added])  # type: ignore[attr-defined]
+    wrapped.__annotations__ = command.__annotations__ | shared_options.__annotations__
+    return wrapped
+
+
+def _print_version(wanted: bool) -> None:  # noqa: FBT001 - Typer passes it by position.
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"sidelong {version('sidelong')}")
+        raise typer.Exit
+
+
+def _root(
+    *,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Name enrolled people on camera streams, even in side profile."""
+
+
+# Typer's own tracebacks can print local variables, and those hold passwords.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.callback()(_with_shared_options(_root))
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_with_shared_options(_command))
+
+
+def main() -> None:
+    """Run the command line. A failure that the user can put right gets one line and status 1."""
+    # NumPy's matrices here are small, and its idle threads would spin on the networks' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="sidelong")
+    except SidelongError as error:
+        complain(error)
+        sys.exit(1)

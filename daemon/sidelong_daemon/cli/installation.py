@@ -1,0 +1,61 @@
+"""The commands that set up and try out an installation."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sidelong_daemon.cli.gallery import enrolled
+from sidelong_daemon.cli.options import Json, settings_for
+from sidelong_daemon.cli.output import say_json, say_table, tell
+from sidelong_daemon.cli.streams import watch_sources
+
+
+def models(context: typer.Context, *, as_json: Json = False) -> None:
+    """Fetch, check and compile the models that the settings name, and list them."""
+    choice = settings_for(context).model_choice
+
+    from sidelong_faces.model_files import obtain
+    from sidelong_faces.models import load_models
+
+    rows = [
+        (file.name, file.licence, file.sha256, str(path)) for file, path in obtain(choice).items()
+    ]
+    device = load_models(choice).device
+    if as_json:
+        for row in rows:
+            say_json(dict(zip(("model", "licence", "sha256", "path"), row, strict=True)))
+    else:
+        say_table(
+            ("Model", "Licence", "Path"), [(name, terms, path) for name, terms, _, path in rows]
+        )
+    tell(f"Checked, and ready to run on {device}")
+
+
+def demo(
+    context: typer.Context,
+    *,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="OUT.mp4", help="Save the clip with boxes and names.")
+    ] = None,
+) -> None:
+    """Run the whole pipeline on a made-up clip, with no camera or Redis."""
+    settings = settings_for(context)
+
+    from sidelong_daemon.demo import CLIP_SECONDS, ENROLLED_NAME, compose
+    from sidelong_daemon.engine import open_engine
+    from sidelong_daemon.publishing import LineSink
+    from sidelong_daemon.video.source import Source
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_engine(settings, throwaway_gallery=True) as engine,
+    ):
+        photo, clip = compose(Path(folder))
+        list(enrolled(engine.enroller(), [(ENROLLED_NAME, [photo])]))
+        tell(f"Enrolled {ENROLLED_NAME}. She and a stranger now walk past a camera:")
+        watch_sources(
+            engine, [Source.at(str(clip))], [CLIP_SECONDS], LineSink(sys.stdout), annotate
+        )

@@ -1,0 +1,57 @@
+"""The options that commands share, and the settings that come of them."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from sidelong_daemon.settings import Settings
+
+_SHARED = "Settings"
+
+
+def _remember(context: typer.Context, parameter: typer.CallbackParam, value: object) -> object:
+    """Contexts share `meta`, so such an option may stand before the command or after it."""
+    if value is not None:
+        context.meta.setdefault(_SHARED, {})[parameter.name] = value
+    return value
+
+
+def _setting(name: str, description: str, metavar: str) -> Any:  # noqa: ANN401 - Typer's own type.
+    return typer.Option(
+        name, help=description, metavar=metavar, callback=_remember, rich_help_panel=_SHARED
+    )
+
+
+def shared_options(
+    config: Annotated[Path | None, _setting("--config", "A TOML file of settings.", "FILE")] = None,
+    gallery: Annotated[Path | None, _setting("--gallery", "The gallery's folder.", "DIR")] = None,
+    models_dir: Annotated[
+        Path | None, _setting("--models-dir", "A folder of model files.", "DIR")
+    ] = None,
+    device: Annotated[str | None, _setting("--device", "auto, cpu or cuda.", "NAME")] = None,
+    false_name_rate: Annotated[
+        float | None, _setting("--false-name-rate", "The share that may get a wrong name.", "RATE")
+    ] = None,
+) -> None:
+    """Declares the options that every command takes. `settings_for` reads them."""
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON lines.")]
+RedisUrl = Annotated[str | None, typer.Option("--redis", metavar="URL", help="The Redis server.")]
+
+
+def settings_for(context: typer.Context, redis_url: str | None = None) -> "Settings":
+    """Load the settings, and set up logging by them."""
+    from sidelong_daemon.logs import configure_logging
+    from sidelong_daemon.settings import PREFIX, load_settings
+
+    flags = dict(context.meta.get(_SHARED, {}))
+    config = flags.pop("config", None) or os.environ.get(f"{PREFIX}CONFIG")
+    if redis_url is not None:
+        flags["redis"] = {"url": redis_url}
+    settings = load_settings(Path(config) if config else None, flags)
+    configure_logging(settings.log_level, as_json=settings.log_format == "json")
+    return settings

@@ -1,0 +1,82 @@
+"""Puts the three packages together as the settings ask. Every command starts from here."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+
+from sidelong_daemon.announcer import Origin
+from sidelong_daemon.pipeline import Pipeline
+from sidelong_daemon.publishing import Sink
+from sidelong_daemon.settings import Settings
+from sidelong_daemon.video.decoding import read_frames
+from sidelong_daemon.video.feeds import Feeds
+from sidelong_daemon.video.source import Source
+from sidelong_faces.models import Models, load_models
+from sidelong_faces.pictures import Picture
+from sidelong_faces.pose_tta import PoseTta
+from sidelong_faces.views import BackgroundStudio, Views
+from sidelong_gallery.enrolment import Enroller
+from sidelong_gallery.matching import Matcher
+from sidelong_gallery.store import Store
+
+_CLIP_FRAMES_PER_SECOND = 4
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Loaded models and an open gallery."""
+
+    settings: Settings
+    models: Models
+    store: Store
+
+    def matcher(self, views: Views | None = None) -> Matcher:
+        """A matcher that waits for its synthetic views, unless `views` says otherwise."""
+        tta = PoseTta(views or self.models.studio)
+        return Matcher(self.store, self.models, tta, self.settings.false_name_rate)
+
+    def enroller(self, *, prepare_views: bool = False) -> Enroller:
+        """An enroller that also takes clips."""
+        return Enroller(
+            self.store, self.models, self.matcher(), _clip_frames, prepare_views=prepare_views
+        )
+
+    @contextmanager
+    def pipeline(
+        self, sources: list[Source], sink: Sink, *, every_frame: bool = False
+    ) -> Iterator[Pipeline]:
+        """A pipeline for `sources`. If any is live, views are rendered in the background."""
+        settings, studio = self.settings, self.models.studio
+        background = None
+        if studio and any(source.live for source in sources):
+            background = BackgroundStudio(studio, settings.views_per_second)
+        try:
+            yield Pipeline(
+                Feeds(sources, every_frame=every_frame),
+                self.models.analyser,
+                self.matcher(background),
+                sink,
+                Origin(settings.node, settings.event_lifetime_seconds),
+                settings.min_face_pixels,
+            )
+        finally:
+            if background:
+                background.close()
+
+
+@contextmanager
+def open_engine(settings: Settings, *, throwaway_gallery: bool = False) -> Iterator[Engine]:
+    """Load the models, which takes a second, or several the first time."""
+    cv2.setNumThreads(
+        0
+    )  # Its pictures are small, and its pool would fight the networks' for cores.
+    with closing(Store(None if throwaway_gallery else settings.gallery)) as store:
+        yield Engine(settings, load_models(settings.model_choice), store)
+
+
+def _clip_frames(path: Path) -> Iterator[tuple[float, Picture]]:
+    for frame in read_frames(Source(str(path), path.name), _CLIP_FRAMES_PER_SECOND):
+        yield frame.seconds, frame.picture

@@ -1,0 +1,109 @@
+"""One person's stay in view of one camera: the evidence of who they are, and when to look again."""
+
+from dataclasses import dataclass, field
+
+from sidelong_daemon.events.schema import new_id
+from sidelong_daemon.tracking import Trail
+from sidelong_faces.arrays import Floats
+from sidelong_faces.look import Look
+from sidelong_gallery.matching import Candidate, Match
+from sidelong_gallery.store import Person
+
+_KEPT_GLIMPSES = 6
+_BETTER_VIEW = 1.3
+_EAGER_SECONDS, _PATIENT_SECONDS, _RECHECK_SECONDS = 0.2, 0.6, 1.5
+_EAGER_GLIMPSES = 2
+_PROMISING_SHORTFALL = 2.5
+_TIMING_SLACK_SECONDS = 0.03
+# Of the false-name budget, for the first decisions. One or two looks must be overwhelming.
+_FIRST_SHARES = (0.1, 0.3)
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """A look, with where it was taken and how much it counts."""
+
+    look: Look
+    merit: float
+    box: Floats
+
+
+@dataclass(eq=False)
+class Passage:
+    """What events call a track. It outlives its trail while the face is turned away or hidden."""
+
+    trail: Trail
+    latest: Glimpse
+    looked_seconds: float
+    id: str = field(default_factory=new_id)
+    lost: bool = False
+    """Whether `trail` has ended or gone to another face."""
+    first_box: Floats = field(init=False)
+    first_seconds: float = field(init=False)
+    box: Floats = field(init=False)
+    seen_seconds: float = field(init=False)
+    evidence: list[Glimpse] = field(default_factory=list)
+    """The best glimpses, best first."""
+    glimpses: int = 0
+    doubts: int = 0
+    """How many looks in a row did not seem to be this person."""
+    decisions: int = 0
+    match: Match | None = None
+    """The verdict on `evidence`, or None when that has changed."""
+    named: Candidate | None = None
+    naming_event: str | None = None
+    announced: set[Person | None] = field(default_factory=set)
+    """Whom events have called it. None stands for `unknown`."""
+
+    def __post_init__(self) -> None:
+        self.first_box = self.box = self.latest.box
+        self.first_seconds = self.seen_seconds = self.looked_seconds
+
+    def add(self, glimpse: Glimpse, seconds: float) -> None:
+        """Keep the glimpse if it is among the best.
+
+        Evidence is chosen by the picture's merit and never by its score. It therefore settles,
+        and someone who lingers gets no more chances of a wrong name.
+        """
+        self.latest, self.box = glimpse, glimpse.box
+        self.looked_seconds = self.seen_seconds = seconds
+        self.glimpses += 1
+        self.doubts = 0
+        full = len(self.evidence) == _KEPT_GLIMPSES
+        if not full or glimpse.merit > _BETTER_VIEW * self.evidence[-1].merit:
+            kept = [*self.evidence[: _KEPT_GLIMPSES - 1], glimpse]
+            self.evidence = sorted(kept, key=lambda each: -each.merit)
+            self.match = None
+            self.decisions += 1
+
+    @property
+    def budget_share(self) -> float:
+        """How much of the false-name budget a decision on the present evidence may use."""
+        if self.decisions <= len(_FIRST_SHARES):
+            return _FIRST_SHARES[self.decisions - 1]
+        # Each time that the evidence could have been replaced whole, the shares shrink to a finite sum.
+        renewals = (self.decisions - 1) // _KEPT_GLIMPSES
+        return 1 / (renewals + 1) / (renewals + 2) + (0.2 if renewals == 0 else 0)
+
+    def wants_look(self, seconds: float) -> bool:
+        """Whether it is time for another look, however good the view."""
+        return self._waited(seconds, self._interval_seconds())
+
+    def wants_better_view(self, seconds: float) -> bool:
+        """Whether a view that beats the evidence would be taken now."""
+        return self.named is None and self._waited(seconds, _EAGER_SECONDS)
+
+    def is_better_view(self, merit: float) -> bool:
+        """Whether a view of this merit beats all the evidence."""
+        return merit > _BETTER_VIEW * self.evidence[0].merit
+
+    def _waited(self, seconds: float, interval_seconds: float) -> bool:
+        return seconds - self.looked_seconds >= interval_seconds - _TIMING_SLACK_SECONDS
+
+    def _interval_seconds(self) -> float:
+        if self.doubts or self.trail.contested:
+            return _EAGER_SECONDS
+        if self.named or self.glimpses >= 2 * _KEPT_GLIMPSES:
+            return _RECHECK_SECONDS
+        promising = self.match is None or self.match.shortfall < _PROMISING_SHORTFALL
+        return _EAGER_SECONDS if promising or self.glimpses < _EAGER_GLIMPSES else _PATIENT_SECONDS

@@ -1,0 +1,84 @@
+"""All that is known about one camera, and what it needs from the networks for its next frame."""
+
+from collections import Counter
+
+from sidelong_daemon.announcer import Announcer
+from sidelong_daemon.continuity import Passages
+from sidelong_daemon.decisions import Decider
+from sidelong_daemon.passage import Glimpse
+from sidelong_daemon.tracking import Tracker, Trail
+from sidelong_faces.detection import CONFIDENT_SCORE, Detection
+from sidelong_faces.quality import Flaw, Standard, merit
+from sidelong_faces.refinement import Sighting
+from sidelong_gallery.matching import Matcher
+
+_FAST_FACE_SIZES_PER_SECOND = 2.0
+_LOOKS_PER_FRAME = 8
+
+
+class Watch:
+    """Follows one camera's faces. The pipeline calls these steps in order, for each frame."""
+
+    def __init__(self, matcher: Matcher, announcer: Announcer, standard: Standard) -> None:
+        self.announcer = announcer
+        self.tracker = Tracker()
+        self.passages = Passages(matcher)
+        self.decider = Decider(self.passages, matcher, announcer)
+        self._standard = standard
+        self.frames = self.looks = 0
+        self.flaws: Counter[Flaw] = Counter()
+
+    def trails_to_follow(self) -> list[Trail]:
+        """The trails that could be lost or swapped if they waited for the next scan."""
+        return [
+            trail
+            for trail in self.tracker.trails
+            if trail.detection.size_pixels >= self._standard.smallest_pixels
+            and (trail.hits == 1 or trail.contested or trail.speed > _FAST_FACE_SIZES_PER_SECOND)
+        ]
+
+    def track(self, detections: list[Detection], seconds: float, sought: list[Trail]) -> None:
+        """Move the trails on, and close the passages of those who have gone."""
+        self.frames += 1
+        self.tracker.update(detections, seconds, sought)
+        self.passages.follow(self.tracker.trails)
+        for passage in self.passages.take_expired(seconds):
+            self.decider.close(passage)
+
+    def trails_to_examine(self, seconds: float) -> list[Trail]:
+        """The trails whose faces may be worth a look, those that have waited longest first."""
+        waiting = {}
+        for trail in self.tracker.trails:
+            if trail.seen_seconds != seconds or trail.detection.score < CONFIDENT_SCORE:
+                continue
+            passage = self.passages.on(trail)
+            if trail.detection.size_pixels < self._standard.smallest_pixels:
+                self.flaws["too small"] += 1
+            elif not passage or passage.wants_look(seconds) or passage.wants_better_view(seconds):
+                waiting[trail] = trail.examined_seconds
+        chosen = sorted(waiting, key=waiting.__getitem__)[:_LOOKS_PER_FRAME]
+        for trail in chosen:
+            trail.examined_seconds = seconds
+        return chosen
+
+    def is_worth_a_look(self, trail: Trail, sighting: Sighting, seconds: float) -> bool:
+        """Whether to embed a face, now that its pose and clarity are known."""
+        if flaw := self._standard.flaw(sighting):
+            self.flaws[flaw] += 1
+            return False
+        passage = self.passages.on(trail)
+        return not passage or passage.wants_look(seconds) or passage.is_better_view(merit(sighting))
+
+    def decide(self, glimpses: dict[Trail, Glimpse], seconds: float) -> None:
+        """Add the frame's looks to their passages, and publish what follows."""
+        self.looks += len(glimpses)
+        for passage in self.passages.add(glimpses, seconds):
+            self.decider.consider(passage)
+
+    def end(self) -> None:
+        """Close every passage: the frames have stopped."""
+        for passage in self.passages.open:
+            self.decider.close(passage)
+        self.passages.open.clear()
+        self.tracker.trails.clear()
+        self.announcer.camera_down()
