@@ -23,7 +23,7 @@ class Decider:
     def consider(self, passage: Passage) -> None:
         """Decide on a passage that has just taken a look."""
         if passage.match is None:
-            looks, merits = zip(*((g.look, g.merit) for g in passage.evidence), strict=True)
+            looks, merits = zip(*((g.look, g.merit**2) for g in passage.evidence), strict=True)
             passage.match = self._matcher.match_track(looks, merits, passage.budget_share)
         match = passage.match
         if passage.named and _contradicts(match, passage.named):

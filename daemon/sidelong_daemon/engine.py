@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 
 from sidelong_daemon.announcer import Origin
+from sidelong_daemon.errors import SettingsError
 from sidelong_daemon.pipeline import Pipeline
 from sidelong_daemon.publishing import Sink
 from sidelong_daemon.settings import Settings
@@ -52,6 +53,10 @@ class Engine:
         settings, studio = self.settings, self.models.studio
         background = None
         if studio and any(source.live for source in sources):
+            if settings.animator == "liveportrait" and not self.models.device.startswith("cuda"):
+                raise SettingsError(
+                    'LivePortrait takes seconds a view on a CPU; for live sources, set animator = "geometric"'
+                )
             background = BackgroundStudio(studio, settings.views_per_second)
         try:
             yield Pipeline(
@@ -73,8 +78,12 @@ def open_engine(settings: Settings, *, throwaway_gallery: bool = False) -> Itera
     cv2.setNumThreads(
         0
     )  # Its pictures are small, and its pool would fight the networks' for cores.
-    with closing(Store(None if throwaway_gallery else settings.gallery)) as store:
-        yield Engine(settings, load_models(settings.model_choice), store)
+    with closing(Store(settings.gallery)) as store, closing(Store(None)) as throwaway:
+        models = load_models(settings.model_choice, store.last_layers())
+        recogniser = models.analyser.recogniser.name
+        if throwaway_gallery and (tuning := store.tuning(recogniser)):
+            throwaway.install_tuning(recogniser, *tuning)  # The site's calibration still holds.
+        yield Engine(settings, models, throwaway if throwaway_gallery else store)
 
 
 def _clip_frames(path: Path) -> Iterator[tuple[float, Picture]]:

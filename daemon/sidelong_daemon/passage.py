@@ -17,6 +17,8 @@ _PROMISING_SHORTFALL = 2.5
 _TIMING_SLACK_SECONDS = 0.03
 # Of the false-name budget, for the first decisions. One or two looks must be overwhelming.
 _FIRST_SHARES = (0.1, 0.3)
+# Decisions in one spell rest on much the same evidence, and so count as one chance.
+_FIRST_SPELL_SHARE, _DECISIONS_PER_SPELL = 0.8, 2 * _KEPT_GLIMPSES
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +83,9 @@ class Passage:
         """How much of the false-name budget a decision on the present evidence may use."""
         if self.decisions <= len(_FIRST_SHARES):
             return _FIRST_SHARES[self.decisions - 1]
-        # Each time that the evidence could have been replaced whole, the shares shrink to a finite sum.
-        renewals = (self.decisions - 1) // _KEPT_GLIMPSES
-        return 1 / (renewals + 1) / (renewals + 2) + (0.2 if renewals == 0 else 0)
+        # Later spells share the rest, in parts that add up to one however long the passage lasts.
+        spell = (self.decisions - 1) // _DECISIONS_PER_SPELL
+        return (1 - _FIRST_SPELL_SHARE) / spell / (spell + 1) if spell else _FIRST_SPELL_SHARE
 
     def wants_look(self, seconds: float) -> bool:
         """Whether it is time for another look, however good the view."""

@@ -98,7 +98,10 @@ class Pipeline:
             self.failures.append(error)
 
     def _track(self, frames: dict[Watch, Frame], scans: dict[Watch, list[Detection]]) -> None:
-        sought = {watch: watch.trails_to_follow() for watch in frames if watch not in scans}
+        sought = {
+            watch: watch.trails_to_follow(frame.seconds, scans.get(watch))
+            for watch, frame in frames.items()
+        }
         places = [
             (frames[watch].picture, trail.box_at(frames[watch].seconds))
             for watch, trails in sought.items()
@@ -106,10 +109,12 @@ class Pipeline:
         ]
         nearby = iter(self._analyser.detector.near(places))
         for watch, trails in sought.items():
-            found = distinct([face for _ in trails for face in next(nearby)])
-            watch.track(found, frames[watch].seconds, trails)
-        for watch, found in scans.items():
-            watch.track(found, frames[watch].seconds, watch.tracker.trails)
+            found = scans.get(watch, []) + [face for _ in trails for face in next(nearby)]
+            watch.track(
+                distinct(found),
+                frames[watch].seconds,
+                watch.tracker.trails if watch in scans else trails,
+            )
 
     def _recognise(self, frames: dict[Watch, Frame]) -> None:
         examined = [

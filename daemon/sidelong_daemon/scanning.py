@@ -9,10 +9,10 @@ import numpy as np
 from sidelong_daemon.video.decoding import Frame, Pace
 from sidelong_daemon.video.feeds import Ended, Feed, Feeds
 from sidelong_faces.arrays import Pixels
-from sidelong_faces.detection import Detection, Detector
+from sidelong_faces.detection import CONFIDENT_SCORE, Detection, Detector
 from sidelong_faces.pictures import Picture
 
-SCANS_PER_SECOND = 5
+SCANS_PER_SECOND = 10 / 3
 _SMALLEST_DETECTABLE_PIXELS = 16
 _LONGEST_SCAN_SIDE = 1024
 _STILL_SCENE_SECONDS = 2.0
@@ -53,9 +53,9 @@ class _Schedule:
         )
 
     def scanned(self, frame: Frame, found: list[Detection]) -> None:
-        self._empty_scene = (
-            None if found else (frame.seconds, frame.picture.sketch(self._cell_pixels))
-        )
+        self._empty_scene = None
+        if all(face.score < CONFIDENT_SCORE for face in found):
+            self._empty_scene = frame.seconds, frame.picture.sketch(self._cell_pixels)
 
 
 class Scanner:
@@ -88,7 +88,7 @@ class Scanner:
                 due[feed] = item
         pictures = [frame.picture for frame in due.values()]
         scans = self._detector.scan(pictures, [self._scale(picture) for picture in pictures])
-        found = dict(zip(due, scans, strict=True))
+        found = dict(zip(due, self._detector.confirm(pictures, scans), strict=True))
         for feed, detections in found.items():
             self._schedules[feed].scanned(due[feed], detections)
         return [Step(feed, item, found.get(feed)) for feed, item in items.items()]

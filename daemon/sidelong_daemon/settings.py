@@ -4,6 +4,7 @@ import os
 import socket
 import tomllib
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -25,9 +26,9 @@ from sidelong_faces.choices import (
 
 PREFIX = "SIDELONG_"
 MAX_FILE_BYTES = 1_000_000
-_FOLDERS = ("gallery", "models_dir", "weights_dir", "cache_dir")
+_PLACES = ("gallery", "recogniser_file", "animator_dir", "models_dir", "weights_dir", "cache_dir")
 
-Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+Place = Annotated[Path, AfterValidator(Path.expanduser)]
 Text = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -60,21 +61,25 @@ class CameraSettings(_Section):
 class Settings(_Section):
     """Everything that can be set."""
 
-    gallery: Folder = Field(default_factory=lambda: user_data_path("sidelong") / "gallery")
+    gallery: Place = Field(default_factory=lambda: user_data_path("sidelong") / "gallery")
     """The folder of enrolled people."""
     false_name_rate: float = Field(0.001, ge=1e-6, le=0.2)
     """The share of passages or photos that may get a wrong name. Lower names fewer people."""
     recogniser: RecogniserName = "sface"
-    """The network that embeds faces."""
+    """The network that embeds faces. AdaFace's weights are for non-commercial research only."""
+    recogniser_file: Place | None = None
+    """With the recogniser `file`: an ArcFace-style ONNX model, or an AdaFace checkpoint."""
     animator: AnimatorName = "geometric"
-    """What turns faces for Pose-TTA."""
+    """What turns faces for Pose-TTA. `liveportrait` needs a GPU for live sources."""
+    animator_dir: Place | None = None
+    """A folder of LivePortrait checkpoints to use in place of the published ones."""
     device: Device = "auto"
     """`cuda` refuses to start without a GPU; `auto` takes one if there is one."""
-    models_dir: Folder | None = None
+    models_dir: Place | None = None
     """A folder of model files. Without it they are downloaded from the hub."""
-    weights_dir: Folder | None = None
+    weights_dir: Place | None = None
     """A folder that replaces Sidelong's own weights, as the training recipe writes it."""
-    cache_dir: Folder = Field(default_factory=default_cache_dir)
+    cache_dir: Place = Field(default_factory=default_cache_dir)
     """Holds downloaded and compiled networks. It may be deleted."""
     min_face_pixels: int = Field(40, ge=24, le=1000)
     """The height of the smallest face to name in video. Doubling it makes scans four times cheaper."""
@@ -95,8 +100,7 @@ class Settings(_Section):
     def model_choice(self) -> ModelChoice:
         """The part that `sidelong_faces` needs."""
         return ModelChoice(
-            *(self.recogniser, self.animator, self.device),
-            *(self.models_dir, self.weights_dir, self.cache_dir),
+            **{field.name: getattr(self, field.name) for field in fields(ModelChoice)}
         )
 
 
@@ -137,10 +141,10 @@ def _from_file(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path}: not valid TOML: {error}") from error
     # A service's working folder is seldom the one that its settings were written in.
-    for key in _FOLDERS:
+    for key in _PLACES:
         if isinstance(values.get(key), str):
             if not values[key].strip():
-                raise SettingsError(f"{path}: {key} is empty; name a folder or leave the key out")
+                raise SettingsError(f"{path}: {key} is empty; give a path or leave the key out")
             values[key] = path.absolute().parent / Path(values[key]).expanduser()
     return values
 

@@ -8,11 +8,14 @@ from sidelong_daemon.decisions import Decider
 from sidelong_daemon.passage import Glimpse
 from sidelong_daemon.tracking import Tracker, Trail
 from sidelong_faces.detection import CONFIDENT_SCORE, Detection
+from sidelong_faces.arrays import floats
+from sidelong_faces.geometry import overlaps
 from sidelong_faces.quality import Flaw, Standard, merit
 from sidelong_faces.refinement import Sighting
 from sidelong_gallery.matching import Matcher
 
 _FAST_FACE_SIZES_PER_SECOND = 2.0
+_COVERED_OVERLAP = 0.2
 _LOOKS_PER_FRAME = 8
 
 
@@ -28,14 +31,16 @@ class Watch:
         self.frames = self.looks = 0
         self.flaws: Counter[Flaw] = Counter()
 
-    def trails_to_follow(self) -> list[Trail]:
-        """The trails that could be lost or swapped if they waited for the next scan."""
-        return [
-            trail
-            for trail in self.tracker.trails
-            if trail.detection.size_pixels >= self._standard.smallest_pixels
-            and (trail.hits == 1 or trail.contested or trail.speed > _FAST_FACE_SIZES_PER_SECOND)
-        ]
+    def trails_to_follow(self, seconds: float, scan: list[Detection] | None) -> list[Trail]:
+        """The trails to seek closely: those that a scan missed, or that cannot wait for the next."""
+        trails = self.tracker.trails
+        if scan is None:
+            return [trail for trail in trails if self._cannot_wait(trail, seconds)]
+        if not trails or not scan:
+            return trails
+        expected, found = floats([t.box_at(seconds) for t in trails]), floats([d.box for d in scan])
+        covered = overlaps(expected, found).max(axis=1) > _COVERED_OVERLAP
+        return [trail for trail, is_covered in zip(trails, covered, strict=True) if not is_covered]
 
     def track(self, detections: list[Detection], seconds: float, sought: list[Trail]) -> None:
         """Move the trails on, and close the passages of those who have gone."""
@@ -82,3 +87,11 @@ class Watch:
         self.passages.open.clear()
         self.tracker.trails.clear()
         self.announcer.camera_down()
+
+    def _cannot_wait(self, trail: Trail, seconds: float) -> bool:
+        if trail.detection.size_pixels < self._standard.smallest_pixels:
+            return False
+        if trail.hits == 1 or trail.contested or trail.speed > _FAST_FACE_SIZES_PER_SECOND:
+            return True
+        passage = self.passages.on(trail)
+        return passage is not None and passage.wants_look(seconds) and not trail.missed

@@ -17,4 +17,4 @@ def floats(values: object) -> Floats:
 
 def unit_length(vectors: Floats) -> Floats:
     """Scale along the last axis to length one. A zero vector stays zero."""
-    return floats(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+    return floats(vectors / np.sqrt(np.vecdot(vectors, vectors)[..., None] + np.float32(1e-24)))

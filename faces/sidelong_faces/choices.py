@@ -7,8 +7,8 @@ from typing import Literal
 from platformdirs import user_cache_path
 
 Device = Literal["auto", "cpu", "cuda"]
-AnimatorName = Literal["geometric", "none"]
-RecogniserName = Literal["sface"]
+AnimatorName = Literal["geometric", "liveportrait", "none"]
+RecogniserName = Literal["sface", "adaface-ir18", "adaface-ir50", "adaface-ir101", "file"]
 
 
 def default_cache_dir() -> Path:
@@ -21,7 +21,11 @@ class ModelChoice:
     """Everything that decides what a picture is turned into."""
 
     recogniser: RecogniserName = "sface"
+    recogniser_file: Path | None = None
+    """With the recogniser `file`: an ArcFace-style ONNX model, or an AdaFace checkpoint."""
     animator: AnimatorName = "geometric"
+    animator_dir: Path | None = None
+    """LivePortrait checkpoints of the user's own, in place of the published ones."""
     device: Device = "auto"
     models_dir: Path | None = None
     """Holds the publishers' files. Without it they come from the hub."""

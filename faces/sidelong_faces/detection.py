@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 CONFIDENT_SCORE = 0.6
 """YuNet's usual 0.9 misses a third of all profiles; this misses one in a hundred."""
 
-_FAINTEST_SCORE = 0.35
+_FAINTEST_SCORE = 0.2
+_SECOND_CHANCES = 12
 _SAME_FACE_OVERLAP = 0.3
 _MOST_FACES = 256
 _STRIDES = (8, 16, 32)
-_NEARBY_SIDE, _NEARBY_ZOOM_OUT = 96, 2.4
+_NEARBY_SIDE, _NEARBY_ZOOM_OUT = 96, 1.7
 # Longer sides in pixels. YuNet knows faces of 10 to 300 pixels, and is best in the middle.
 _PHOTO_SIDES = (192, 640, 1600)
 _PHOTO_MARGIN = 32
@@ -96,6 +97,25 @@ class Detector:
         ]
         return self._detect(np.stack(crops), windows)
 
+    def confirm(
+        self, pictures: Sequence[Picture], scans: list[list[Detection]]
+    ) -> list[list[Detection]]:
+        """The scans, after a closer look at their faint faces. A small profile is always faint."""
+        faint = [
+            [face for face in scan if face.score < CONFIDENT_SCORE][:_SECOND_CHANCES]
+            for scan in scans
+        ]
+        places = [
+            (picture, face.box)
+            for picture, faces in zip(pictures, faint, strict=True)
+            for face in faces
+        ]
+        nearby = iter(self.near(places))
+        return [
+            distinct(scan + [face for _ in faces for face in next(nearby)]) if faces else scan
+            for scan, faces in zip(scans, faint, strict=True)
+        ]
+
     def in_photo(self, photo: Picture) -> list[Detection]:
         """The faces of a photo, largest first, whether they fill it or stand far away."""
         longer = max(photo.size)
@@ -106,10 +126,7 @@ class Detector:
             if longer > 1.5 * smaller
         ]
         scans = self.scan([photo] * len(scales), scales, _PHOTO_MARGIN)
-        faces = distinct([face for scan in scans for face in scan])
-        # A faint face gets a second chance at the size that suits the detector.
-        faint = [(photo, face.box) for face in faces if face.score < CONFIDENT_SCORE]
-        faces = distinct(faces + [face for nearby in self.near(faint) for face in nearby])
+        [faces] = self.confirm([photo], [distinct([face for scan in scans for face in scan])])
         confident = [face for face in faces if face.score >= CONFIDENT_SCORE]
         return sorted(confident, key=lambda face: -face.size_pixels)
 
@@ -144,6 +161,8 @@ def decode(cells: Floats, shape: tuple[int, int], transform: Floats) -> list[Det
 
 def distinct(faces: list[Detection]) -> list[Detection]:
     """The surest detection of each face."""
+    if len(faces) < 2:
+        return faces
     boxes, scores = floats([f.box for f in faces]), floats([f.score for f in faces])
     return [faces[group[0]] for group in _groups(boxes, scores)]
 

@@ -16,6 +16,8 @@ from sidelong_faces.pictures import Picture, RgbPicture, mirrored, warp, whole
 from sidelong_faces.pose import HeadPose
 
 HEAD_SIDE = 256
+# At these yaws, how many pixels of the aligned crop the face may reach beyond its landmarks.
+_TURNED_DEGREES, _OUTLINE_MARGINS = (30, 55), (45, 12)
 # LivePortrait's framing: where the middles of the eyes and of the mouth lie in a head crop.
 _HEAD_AXIS = floats([[0.5, 0.517], [0.5, 0.688]]) * HEAD_SIDE
 
@@ -29,8 +31,20 @@ class Face:
     pose: HeadPose
 
     def aligned(self) -> Pixels:
-        """The crop that a recogniser takes."""
-        return warp(self.picture, fit_similarity(self.landmarks, ALIGNED_LANDMARKS), ALIGNED_SIDE)
+        """The crop that a recogniser takes.
+
+        Half of a profile's crop is the room that it faces, which would make strangers in one room
+        alike. That part is made black.
+        """
+        window = fit_similarity(self.landmarks, ALIGNED_LANDMARKS)
+        crop = warp(self.picture, window, ALIGNED_SIDE)
+        yaw = self.pose.yaw_degrees
+        if abs(yaw) > _TURNED_DEGREES[0]:
+            forwards = transformed(self.landmarks, window)[:, 0] * np.sign(yaw)
+            outline = forwards.max() + np.interp(abs(yaw), _TURNED_DEGREES, _OUTLINE_MARGINS)
+            shown = np.clip((outline - np.arange(ALIGNED_SIDE) * np.sign(yaw)) / 3 + 0.5, 0, 1)
+            crop = (crop * floats(shown)[:, None]).astype(np.uint8)
+        return crop
 
     def head(self) -> "Face":
         """The same face in a wide, upright crop, which holds on to nothing else of the picture.

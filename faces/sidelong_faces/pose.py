@@ -28,6 +28,11 @@ class HeadPose:
         total = abs(self.yaw_degrees) + abs(self.pitch_degrees) + abs(self.roll_degrees)
         return bisect_left(_CLASS_LIMITS_DEGREES, total)
 
+    @property
+    def yaw_class(self) -> int:
+        """The class in the paper's variant that ignores pitch and roll."""
+        return bisect_left(_CLASS_LIMITS_DEGREES, abs(self.yaw_degrees))
+
     def mirrored(self) -> "HeadPose":
         """The pose in the mirror image."""
         return HeadPose(-self.yaw_degrees, self.pitch_degrees, -self.roll_degrees)

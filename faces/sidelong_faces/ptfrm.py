@@ -4,13 +4,14 @@ The paper's projection, linear layer and batch norm are all affine once trained,
 folded into one matrix and one offset for each class. `networks.ptfrm` has the trainable form.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from safetensors.numpy import load, save
 
-from sidelong_faces.arrays import Floats, Integers, floats, unit_length
+from sidelong_faces.arrays import Floats, floats, unit_length
 from sidelong_faces.pose import POSE_CLASSES, HeadPose
 
 
@@ -43,7 +44,7 @@ class Ptfrm:
 
     def class_of(self, pose: HeadPose) -> int:
         """Which of the maps applies at `pose`."""
-        return (HeadPose(pose.yaw_degrees) if self.yaw_only else pose).pose_class
+        return pose.yaw_class if self.yaw_only else pose.pose_class
 
     def total(self, embeddings: Floats, pose: HeadPose) -> Floats:
         """The sum (..., D) of views (..., views, D) at `pose`, each mapped and of unit length."""
@@ -53,8 +54,10 @@ class Ptfrm:
 
     def vectors(self, embeddings: Floats, poses: list[HeadPose]) -> Floats:
         """A unit vector (N, D) for each face, from its real views (N, views, D)."""
-        classes: Integers = np.array([self.class_of(pose) for pose in poses], np.int64)
-        totals = np.zeros_like(embeddings[:, 0])
-        for index, first in zip(*np.unique(classes, return_index=True), strict=True):
-            totals[classes == index] = self.total(embeddings[classes == index], poses[first])
+        rows_of_class = defaultdict(list)
+        for row, pose in enumerate(poses):
+            rows_of_class[self.class_of(pose)].append(row)
+        totals = np.empty_like(embeddings[:, 0])
+        for rows in rows_of_class.values():
+            totals[rows] = self.total(embeddings[rows], poses[rows[0]])
         return unit_length(totals)

@@ -6,14 +6,17 @@ the web. Such a stranger resembles everyone who is enrolled, so the gallery itse
 
 import numpy as np
 
-from sidelong_gallery.calibration import Calibration, Points
+from sidelong_gallery.calibration import FIRST_TURNED_CLASS, Calibration, Points
 from sidelong_gallery.index import TemplateIndex
 
-SAME_ROOM_SHIFT = 0.7
-"""In deviations. It is assumed until the gallery is large enough to show otherwise."""
-
+_FRONTAL_SHIFT, _TURNED_SHIFT = 0.6, 0.3
 _TEMPLATES_WORTH_OF_ASSUMPTION = 12
 _MOST_MEMBERS = 256
+
+
+def same_room_shift(pose_class: int) -> float:
+    """The deviations that a shared camera gives a stranger, assumed until a gallery shows otherwise."""
+    return _TURNED_SHIFT if pose_class >= FIRST_TURNED_CLASS else _FRONTAL_SHIFT
 
 
 class Cohort:
@@ -26,10 +29,11 @@ class Cohort:
         self._place_of = {person_id: place for place, person_id in enumerate(row_of)}
         self._members = calibration.points(*index.at(list(row_of.values())))
 
-    def shift(self, probe: Points, leader_id: str) -> float:
+    def shift(self, probe: Points, leader_id: str, ignored_id: str | None) -> float:
         """How many deviations to take off the probe's scores. Its own person must not count."""
         deviations = self._calibration.deviations(probe, self._members)[0]
-        if leader_id in self._place_of:
-            deviations = np.delete(deviations, self._place_of[leader_id])
-        total = float(deviations.sum()) + _TEMPLATES_WORTH_OF_ASSUMPTION * SAME_ROOM_SHIFT
+        left_out = [self._place_of[id] for id in (leader_id, ignored_id) if id in self._place_of]
+        deviations = np.delete(deviations, left_out)
+        assumed = same_room_shift(int(probe.classes[0]))
+        total = float(deviations.sum()) + _TEMPLATES_WORTH_OF_ASSUMPTION * assumed
         return max(0.0, total / (len(deviations) + _TEMPLATES_WORTH_OF_ASSUMPTION))

@@ -14,7 +14,7 @@ from sidelong_gallery.portraits import ClipReader, Portrait
 from sidelong_gallery.store import Person, Store
 from sidelong_gallery.templates import record_of, view_rows
 
-_SURELY_SAME, _NO_LIKENESS = 4.0, 2.0
+_LOOK_ALIKE, _SURELY_SAME, _NO_LIKENESS = 6.0, 4.0, 2.0
 _TELLING_YAW_DEGREES = 45
 _MOST_REFERENCES = 32
 _PREPARED_YAWS, _PREPARED_PITCHES = (30, 45, 60, 75, 90), (-15, 0, 15)
@@ -125,7 +125,7 @@ class Enroller:
         own_score = self._matcher.likeness(look, others)
         match = self._matcher.match(look, with_views=False)
         rival = next((c for c in match.candidates if c.person != outcome.person), None)
-        if rival and rival.score >= match.threshold:
+        if rival and rival.score >= max(match.threshold + 1, _LOOK_ALIKE):
             resemblance = f"{portrait.path}: looks like {rival.person.name!r} ({rival.template})"
             if others and own_score < _SURELY_SAME:
                 raise PictureError(f"{resemblance}, not like {outcome.name!r}; is it misfiled?")

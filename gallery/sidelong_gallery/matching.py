@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import islice, product
 
 import numpy as np
 
@@ -11,15 +12,15 @@ from sidelong_faces.arrays import Floats, floats, unit_length
 from sidelong_faces.look import Look
 from sidelong_faces.models import Models
 from sidelong_faces.pose_tta import Comparison, PoseTta, Role
-from sidelong_gallery.calibration import Points
-from sidelong_gallery.cohort import SAME_ROOM_SHIFT, Cohort
+from sidelong_gallery.calibration import Points, pair_kinds
+from sidelong_gallery.cohort import Cohort, same_room_shift
 from sidelong_gallery.index import TemplateIndex
 from sidelong_gallery.store import Person, Revision, Store
 from sidelong_gallery.templates import Template, load_template
 from sidelong_gallery.tuning import Tuning, load_tuning
 
-_SHORTLIST_TEMPLATES = 32
-_CANDIDATES, _CONTENDERS = 5, 3
+CANDIDATES = 5
+_SHORTLIST_TEMPLATES, _CONTENDERS = 24, 3
 _VIEWS_CAN_MOVE = 0.8
 """Synthetic views seldom change a score by more, so those further behind need none."""
 _RUNNER_UP_SHARE = 0.8
@@ -37,8 +38,8 @@ class Candidate:
     """The label of their best template."""
     role: Role
     """Of the best look, against that template."""
-    used_views: bool
     template_look: Look = field(repr=False, compare=False)
+    used_views: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,10 @@ class Verdict:
 
 @dataclass(frozen=True, eq=False)
 class _Probe:
-    """The looks of one face, best first, and their weighted mean."""
+    """The looks of one face, best first."""
 
     looks: Sequence[Look]
     weights: Floats
-    point: Points
     shift: float
 
 
@@ -125,38 +125,41 @@ class Matcher:
         chances = max(1, len(self._index) + self._index.people_with_several)
         return math.log10(chances / (self._false_name_rate * budget_share))
 
-    def match(self, look: Look, budget_share: float = 1.0, *, with_views: bool = True) -> Match:
+    def match(
+        self,
+        look: Look,
+        budget_share: float = 1.0,
+        *,
+        with_views: bool = True,
+        ignoring: Person | None = None,
+    ) -> Match:
         """Match a photo's face, which may use `budget_share` of the false-name rate."""
-        return self._match(
-            [look], [1.0], self.threshold(budget_share), -math.inf if with_views else math.inf
-        )
+        floor = -math.inf if with_views else math.inf
+        return self._match([look], [1.0], self.threshold(budget_share), floor, ignoring)
 
     def match_track(
         self, looks: Sequence[Look], merits: Sequence[float], budget_share: float
     ) -> Match:
         """Match several looks of one face, the best first. No view is spent on a hopeless case."""
         threshold = self.threshold(budget_share)
-        return self._match(looks, merits, threshold, threshold - _VIEWS_CAN_MOVE)
+        return self._match(looks, merits, threshold, threshold - _VIEWS_CAN_MOVE, None)
 
-    def verify(self, first: Look, second: Look) -> Verdict:
-        """Compare two photos, as if the second were the only one enrolled."""
-        [comparison] = self._tta.compare([(first, second)], self.tuning.ptfrm)
+    def verify(self, firsts: Sequence[Look], seconds: Sequence[Look]) -> Verdict:
+        """Compare two sets of photos, as if the second were the only person enrolled."""
+        pairs = self._tta.compare(list(product(firsts, seconds)), self.tuning.ptfrm)
+        weights = floats([1] * len(pairs))
         score = self.tuning.scores(
-            self.tuning.points(comparison.look_vector[None], [first.pose]),
-            self.tuning.points(comparison.template_vector[None], [second.pose]),
-            SAME_ROOM_SHIFT,
+            self._fused([pair.look_vector for pair in pairs], weights, firsts[0]),
+            self._fused([pair.template_vector for pair in pairs], weights, seconds[0]),
+            same_room_shift(max(firsts[0].pose.pose_class, seconds[0].pose.pose_class)),
         )
-        return Verdict(score.item(), -math.log10(self._false_name_rate), comparison)
+        return Verdict(score.item(), -math.log10(self._false_name_rate), pairs[0])
 
     def likeness(self, look: Look, others: Sequence[Look]) -> float:
         """The best score of `look` against `others`, by real views; 0 if there are none."""
         if not others:
             return 0.0
-        return float(
-            self.tuning.scores(
-                self.tuning.real_points([look]), self.tuning.real_points(others)
-            ).max()
-        )
+        return float(self.tuning.scores(*map(self.tuning.real_points, ([look], others))).max())
 
     def looks_of(self, person: Person) -> list[Look]:
         """A person's templates."""
@@ -175,72 +178,83 @@ class Matcher:
         return self._template(self._index.template_ids[row])
 
     def _match(
-        self, looks: Sequence[Look], merits: Sequence[float], threshold: float, floor: float
+        self,
+        looks: Sequence[Look],
+        merits: Sequence[float],
+        threshold: float,
+        floor: float,
+        ignored: Person | None,
     ) -> Match:
-        """Only the leaders are rescored, and of those only the ones that reach `floor`."""
-        if not self._index:
+        """Only the leaders are rescored with views, and of those only the ones that reach `floor`."""
+        weights, ignored_id = floats(merits), ignored.id if ignored else None
+        point = self._fused(self.tuning.vectors(looks), weights, looks[0])
+        rows = self._shortlist(point, ignored_id)
+        if not rows:
             return Match([], threshold)
-        weights = floats(merits)
-        point = self._fused(self.tuning.real_points(looks).vectors, weights, looks[0])
-        best_rows = self._shortlist(point)
-        probe = _Probe(
-            looks, weights, point, self._cohort.shift(point, self._index.person_ids[best_rows[0]])
-        )
-        found = [
-            (row, candidate) for row in best_rows if (candidate := self._candidate(probe, row))
-        ]
-        found.sort(key=lambda pair: -pair[1].score)
-        candidates = [
-            self._candidate(probe, row, with_views=True) or candidate
-            if place < _CONTENDERS
-            and candidate.score >= max(floor, found[0][1].score - _VIEWS_CAN_MOVE)
-            else candidate
-            for place, (row, candidate) in enumerate(found)
-        ]
+        scores, rows, shift = self._ranked(point, rows, ignored_id)
+        probe, candidates = _Probe(looks, weights, shift), []
+        for place, (score, row) in enumerate(zip(scores, rows, strict=True)):
+            if template := self._template_at(row):  # Unless it was erased since the last refresh.
+                is_source = self._tta.roles(looks[0], template.look).source is looks[0]
+                role: Role = "source" if is_source else "driving"
+                candidate = Candidate(template.person, score, template.label, role, template.look)
+                contends = place < _CONTENDERS and score >= max(floor, scores[0] - _VIEWS_CAN_MOVE)
+                candidates.append(
+                    self._with_views(candidate, row, probe) if contends else candidate
+                )
         return Match(sorted(candidates, key=lambda candidate: -candidate.score), threshold)
 
-    def _shortlist(self, point: Points) -> list[int]:
-        """The best row of each of the leading people, best first."""
+    def _shortlist(self, point: Points, ignored_id: str | None) -> list[int]:
         rows = self._index.nearest(point.vectors[0], _SHORTLIST_TEMPLATES)
         # One person's many templates must not hide the runner-up.
-        crowd = len(self._index.rows_of[self._index.person_ids[rows[0]]])
+        crowd = len(self._index.rows_of[self._index.person_ids[rows[0]]]) if rows else 0
         if crowd > _SHORTLIST_TEMPLATES // 2:
             rows = self._index.nearest(point.vectors[0], _SHORTLIST_TEMPLATES + crowd)
-        calibration = self.tuning.calibration
-        deviations = calibration.deviations(point, calibration.points(*self._index.at(rows)))[0]
+        return [row for row in rows if self._index.person_ids[row] != ignored_id]
+
+    def _ranked(
+        self, point: Points, rows: list[int], ignored_id: str | None
+    ) -> tuple[list[float], list[int], float]:
+        """The scores and best rows of the leading people by real views, and the cohort's shift.
+
+        A person with several templates scores by their mean where that is better than the best one.
+        """
+        index, calibration = self._index, self.tuning.calibration
+        vectors, classes = index.at(rows)
+        deviations = calibration.deviations(point, calibration.points(vectors, classes))[0]
         best: dict[str, int] = {}
         for place in np.argsort(-deviations, kind="stable").tolist():
-            best.setdefault(self._index.person_ids[rows[place]], rows[place])
-        return list(best.values())[:_CANDIDATES]
+            best.setdefault(index.person_ids[rows[place]], place)
+        leaders = dict(islice(best.items(), CANDIDATES))
+        for person_id, place in leaders.items():
+            if len(index.rows_of[person_id]) > 1:
+                mean = unit_length(index.at(index.rows_of[person_id])[0].sum(axis=0, keepdims=True))
+                of_mean = calibration.deviations(point, calibration.points(mean, classes[[place]]))
+                deviations[place] = max(deviations[place], of_mean.item())
+        places = sorted(leaders.values(), key=lambda place: -deviations[place])
+        shift = self._cohort.shift(point, index.person_ids[rows[places[0]]], ignored_id)
+        scores = calibration.scores(
+            floats(deviations[places] - shift), pair_kinds(point.classes, classes[places])
+        )
+        return scores.tolist(), [rows[place] for place in places], shift
 
-    def _candidate(self, probe: _Probe, row: int, *, with_views: bool = False) -> Candidate | None:
-        """The owner of `row`, scored by that template or by the mean of all theirs if that is better."""
-        template = self._template_at(row)
-        if template is None:  # Erased since the last refresh.
-            return None
-        rows = self._index.rows_of[template.person.id]
-        vectors, place = self._index.at(rows)[0], rows.index(row)
-        point, used_views = probe.point, False
-        if with_views:
-            pairs = self._tta.compare(
-                [(look, template.look) for look in probe.looks], self.tuning.ptfrm
-            )
-            point = self._fused(
-                floats([pair.look_vector for pair in pairs]), probe.weights, probe.looks[0]
-            )
-            vectors[place] = unit_length(
-                probe.weights @ floats([pair.template_vector for pair in pairs])
-            )
-            used_views = any(pair.turn for pair in pairs)
-        choices = np.stack([vectors[place], unit_length(vectors.sum(axis=0))])
+    def _with_views(self, candidate: Candidate, row: int, probe: _Probe) -> Candidate:
+        """The candidate rescored by Pose-TTA on their best template."""
+        template = candidate.template_look
+        pairs = self._tta.compare([(look, template) for look in probe.looks], self.tuning.ptfrm)
+        if not any(pair.turn for pair in pairs):
+            return candidate
+        best = unit_length(probe.weights @ floats([pair.template_vector for pair in pairs]))
+        others = [other for other in self._index.rows_of[candidate.person.id] if other != row]
+        choices = (
+            [best, unit_length(best + self._index.at(others)[0].sum(axis=0))] if others else [best]
+        )
         scores = self.tuning.scores(
-            point, self.tuning.points(choices, [template.look.pose] * 2), probe.shift
+            self._fused([pair.look_vector for pair in pairs], probe.weights, probe.looks[0]),
+            self.tuning.points(floats(choices), [template.pose] * len(choices)),
+            probe.shift,
         )
-        is_source = self._tta.roles(probe.looks[0], template.look).source is probe.looks[0]
-        role: Role = "source" if is_source else "driving"
-        return Candidate(
-            template.person, float(scores.max()), template.label, role, used_views, template.look
-        )
+        return replace(candidate, score=float(scores.max()), used_views=True)
 
-    def _fused(self, vectors: Floats, weights: Floats, best: Look) -> Points:
-        return self.tuning.points(unit_length(weights @ vectors)[None], [best.pose])
+    def _fused(self, vectors: Floats | list[Floats], weights: Floats, best: Look) -> Points:
+        return self.tuning.points(unit_length(weights @ floats(vectors))[None], [best.pose])

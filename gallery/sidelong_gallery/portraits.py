@@ -33,7 +33,7 @@ _CLIP_SUFFIXES = {
     ".wmv",
 }
 _CLIP_YAW_STEP_DEGREES = 35
-_BYSTANDER_SIZE = 0.2
+_BYSTANDER_SIZE, _BYSTANDER_SIZE_AT_EDGE = 0.2, 0.5
 _REMEDIES: dict[Flaw, str] = {
     "too small": f"use one in which it is at least {ENROLMENT_STANDARD.smallest_pixels} pixels high",
     "cut off": "use one that shows it whole",
@@ -111,12 +111,15 @@ def from_clip(path: Path, digest: str, analyser: Analyser, read_clip: ClipReader
 
 def _contenders(sightings: list[Sighting]) -> list[Sighting]:
     """The faces that a picture could be of. The largest is not always the right one."""
-    smallest = _BYSTANDER_SIZE * sightings[0].detection.size_pixels
-    return [
-        sighting
-        for sighting in sightings
-        if sighting.detection.size_pixels >= smallest and not ENROLMENT_STANDARD.flaw(sighting)
-    ]
+    largest = sightings[0].detection.size_pixels
+
+    def contends(sighting: Sighting) -> bool:
+        box = sighting.detection.box
+        at_edge = (box[:2] <= 0).any() or (box[2:] >= sighting.face.picture.size).any()
+        share = _BYSTANDER_SIZE_AT_EDGE if at_edge else _BYSTANDER_SIZE
+        return sighting.detection.size_pixels >= share * largest and not ENROLMENT_STANDARD.flaw(sighting)
+
+    return list(filter(contends, sightings))
 
 
 def _label(path: Path) -> str:

@@ -47,6 +47,12 @@ CREATE TABLE IF NOT EXISTS tunings (
     calibration BLOB NOT NULL
 );
 
+-- What `sidelong train --backbone` installed, under the published recogniser's name.
+CREATE TABLE IF NOT EXISTS last_layers (
+    recogniser TEXT PRIMARY KEY,
+    weights BLOB NOT NULL
+);
+
 -- Counts the changes after which an index cannot simply read on.
 CREATE TABLE IF NOT EXISTS revision (
     id INTEGER PRIMARY KEY CHECK (id = 1),

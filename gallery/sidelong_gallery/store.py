@@ -229,3 +229,20 @@ class Store:
                 "INSERT OR REPLACE INTO tunings VALUES (?, ?, ?)", [recogniser, ptfrm, calibration]
             )
             sql.execute("UPDATE revision SET rewrites = rewrites + 1")
+
+    def last_layers(self) -> dict[str, bytes]:
+        """The retrained last layers that were installed, by the published recogniser's name."""
+        with self._database.reading() as sql:
+            return dict(sql.execute("SELECT recogniser, weights FROM last_layers"))
+
+    def install_last_layers(self, recogniser: str, weights: bytes) -> None:
+        """The caller embeds the templates again, in the same transaction."""
+        with self._database.writing() as sql:
+            sql.execute("INSERT OR REPLACE INTO last_layers VALUES (?, ?)", [recogniser, weights])
+
+    def uninstall_all(self) -> None:
+        """Forget all that was trained or calibrated."""
+        with self._database.writing() as sql:
+            sql.execute("DELETE FROM tunings")
+            sql.execute("DELETE FROM last_layers")
+            sql.execute("UPDATE revision SET rewrites = rewrites + 1")

@@ -31,17 +31,27 @@ class Template:
 
 
 @dataclass(frozen=True)
-class _StoredCrop:
+class _JpegCrop:
     """Stays compressed, since most templates never need a synthetic view."""
 
     jpeg: bytes
-    label: str
     size: Size = (HEAD_SIDE, HEAD_SIDE)
 
     def region(self, bounds: Bounds, size: Size) -> Pixels:
-        return decode_photo(io.BytesIO(self.jpeg), f"the stored crop of {self.label}").region(
-            bounds, size
-        )
+        return decode_photo(io.BytesIO(self.jpeg), "a template's crop").region(bounds, size)
+
+
+def _jpeg(head: Face) -> bytes:
+    if isinstance(head.picture, _JpegCrop):
+        return head.picture.jpeg
+    file = io.BytesIO()
+    Image.fromarray(whole(head.picture)).save(file, "JPEG", quality=_JPEG_QUALITY)
+    return file.getvalue()
+
+
+def compressed(head: Face) -> Face:
+    """A head crop as it would come back from the store, in a tenth of the memory."""
+    return Face(_JpegCrop(_jpeg(head)), head.landmarks, head.pose)
 
 
 def packed(values: Floats) -> bytes:
@@ -58,12 +68,10 @@ def record_of(
     look: Look, label: str, digest: str, recogniser: str, alignment: str
 ) -> TemplateRecord:
     """What is stored of a look: enough to embed it again without the photo."""
-    jpeg = io.BytesIO()
-    Image.fromarray(whole(look.head.picture)).save(jpeg, "JPEG", quality=_JPEG_QUALITY)
     pose = look.pose
     return TemplateRecord(
         *(label, digest, pose.yaw_degrees, pose.pitch_degrees, pose.roll_degrees),
-        *(recogniser, alignment, packed(look.embeddings), jpeg.getvalue()),
+        *(recogniser, alignment, packed(look.embeddings), _jpeg(look.head)),
         packed(look.head.landmarks),
     )
 
@@ -71,7 +79,7 @@ def record_of(
 def head_of(record: TemplateRecord) -> Face:
     """The stored head crop."""
     pose = HeadPose(record.yaw_degrees, record.pitch_degrees, record.roll_degrees)
-    return Face(_StoredCrop(record.jpeg, record.label), unpacked(record.landmarks, 5, 2), pose)
+    return Face(_JpegCrop(record.jpeg), unpacked(record.landmarks, 5, 2), pose)
 
 
 def view_rows(look: Look) -> list[ViewRow]:

@@ -29,12 +29,15 @@ class Tuning:
             vectors, np.array([pose.pose_class for pose in poses], np.int64)
         )
 
+    def vectors(self, looks: Sequence[Look]) -> Floats:
+        """The unit vector of each look, by its real views alone."""
+        return self.ptfrm.vectors(
+            floats([look.embeddings for look in looks]), [look.pose for look in looks]
+        )
+
     def real_points(self, looks: Sequence[Look]) -> Points:
         """Looks by their real views alone, ready for comparison."""
-        poses = [look.pose for look in looks]
-        return self.points(
-            self.ptfrm.vectors(floats([look.embeddings for look in looks]), poses), poses
-        )
+        return self.points(self.vectors(looks), [look.pose for look in looks])
 
     def scores(self, rows: Points, columns: Points, shift: float = 0.0) -> Floats:
         """(N, M), supposing that strangers here lie `shift` deviations higher than elsewhere."""

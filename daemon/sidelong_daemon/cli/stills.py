@@ -66,7 +66,7 @@ def verify(
 
     with open_engine(settings) as engine:
         looks = [largest_face(path, engine.models.analyser) for path in (first, second)]
-        verdict = engine.matcher().verify(*looks)
+        verdict = engine.matcher().verify(looks[:1], looks[1:])
         comparison = verdict.comparison
         if views:
             save_contact_sheet(comparison, engine.models.studio, views)

@@ -3,11 +3,11 @@
 The ranges come from the network's own batch-norm statistics, so no pictures are needed.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
-
-from sidelong_faces.networks.sface import SFace
 
 _DEVIATIONS_KEPT = 10.0  # The activations have long tails.
 # Seven bits: without VNNI, sums of two full-range products overflow the processor's 16 bits.
@@ -36,19 +36,20 @@ class _EightBit(nn.Module):
 
 
 @torch.no_grad()
-def quantised(network: SFace) -> SFace:
-    """`network`, changed in place. Depthwise layers stay in float32, where they are faster."""
-    for depthwise, pointwise in zip(network.body[1::2], network.body[2::2], strict=True):
+def quantised(network: nn.Module) -> nn.Module:
+    """An `SFace`, changed in place. Depthwise layers stay in floats, where they are faster."""
+    parts: Any = network  # torch cannot say what type an indexed layer has.
+    for depthwise, pointwise in zip(parts.body[1::2], parts.body[2::2], strict=True):
         _, norm, activation = depthwise
         spread = _DEVIATIONS_KEPT * _deviation(norm)
         ends = activation(torch.stack([norm.bias - spread, norm.bias + spread]))
         convolution = fuse_conv_bn_eval(pointwise[0], pointwise[1])
         pointwise[0] = _EightBit(convolution, min(0.0, ends.min().item()), ends.max().item())
         pointwise[1] = nn.Identity()
-    norm = network.head[0]
+    norm = parts.head[0]
     spread = _DEVIATIONS_KEPT * _deviation(norm)
-    network.head[2] = _EightBit(
-        network.head[2], (norm.bias - spread).min().item(), (norm.bias + spread).max().item()
+    parts.head[2] = _EightBit(
+        parts.head[2], (norm.bias - spread).min().item(), (norm.bias + spread).max().item()
     )
     return network
 

@@ -5,6 +5,7 @@ from typing import Self
 
 from torch import Tensor, nn
 
+from sidelong_faces.networks.backbone import Backbone
 from sidelong_faces.networks.onnx_weights import load_in_order, weighted_leaves
 
 _WIDTHS_AND_STRIDES = (
@@ -22,8 +23,8 @@ def _unit(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int =
     )
 
 
-class SFace(nn.Module):
-    """Takes (B, 112, 112, 3) aligned RGB bytes and gives (B, 128), not of unit length."""
+class SFace(Backbone):
+    """Gives 128 dimensions."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,7 +48,9 @@ class SFace(nn.Module):
         load_in_order(weighted_leaves(network), path)
         return network.eval()
 
-    def forward(self, faces_rgb: Tensor) -> Tensor:
-        pixels = (faces_rgb.permute(0, 3, 1, 2).float() - 127.5) / 128
-        embeddings: Tensor = self.head(self.body(pixels))
-        return embeddings
+    def features(self, faces_rgb: Tensor) -> Tensor:
+        maps: Tensor = self.body((faces_rgb.permute(0, 3, 1, 2).float() - 127.5) / 128)
+        return maps
+
+    def last_layers(self) -> nn.Sequential:
+        return self.head

@@ -27,7 +27,9 @@ class Blueprint:
     build_for_cpu: Callable[[], "nn.Module"] | None = None
     """Builds a form of it that is faster on a CPU."""
     half_precision: bool = True
-    """False if its results are too fine for float16."""
+    """False if its results are too fine for 16-bit floats."""
+    variant: str = ""
+    """Names whatever `build` depends on besides `weights`."""
 
 
 class Runtime(Protocol):
@@ -36,6 +38,10 @@ class Runtime(Protocol):
     @property
     def description(self) -> str:
         """The device really in use, for people to read."""
+
+    @property
+    def torch_device(self) -> str:
+        """Where a module that is not loaded through this runtime should run."""
 
     def load(self, blueprint: Blueprint) -> Network:
         """Prepare a network, which can take seconds."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from sidelong_faces.arrays import Floats, Pixels, floats
 from sidelong_faces.errors import ModelError
+from sidelong_faces.model_files import sha256_of
 from sidelong_faces.runtime.base import Blueprint, Network
 
 # Importing OpenVINO reports usage over the network, unless its telemetry module is missing.
@@ -28,6 +29,8 @@ class OpenVinoRuntime:
     Networks this small scale poorly across cores, and a picture's result then never depends on
     which others shared its batch.
     """
+
+    torch_device = "cpu"
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
@@ -46,10 +49,12 @@ class OpenVinoRuntime:
             except OSError as error:
                 remedy = "set SIDELONG_CACHE_DIR to a folder that can be written"
                 raise ModelError(f"{self._cache}: {error.strerror}; {remedy}") from error
+        capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        half = blueprint.half_precision and "BF16" in capabilities
         options = {
             "NUM_STREAMS": self._streams,
             "INFERENCE_NUM_THREADS": self._streams,
-            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if half else "f32",
             "ENABLE_CPU_PINNING": False,
         }
         try:
@@ -83,9 +88,8 @@ def _keep_result(request: openvino.InferRequest, place: tuple[dict[int, Floats],
 
 def _fingerprint(blueprint: Blueprint) -> str:
     """Changes with anything that the converted network depends on."""
-    with blueprint.weights.open("rb") as weights:
-        digest = hashlib.file_digest(weights, "sha256")
-    digest.update(f"{openvino.get_version()} {blueprint.build_for_cpu is None}".encode())
+    inputs = sha256_of(blueprint.weights), blueprint.variant, blueprint.build_for_cpu is None
+    digest = hashlib.sha256(f"{inputs} {openvino.get_version()}".encode())
     for source in sorted(_NETWORK_SOURCES.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]

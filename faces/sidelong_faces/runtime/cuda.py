@@ -20,6 +20,7 @@ class TorchRuntime:
     """Runs on any torch device, so that CPU tests cover all of it but the graph capture."""
 
     def __init__(self, device: str) -> None:
+        self.torch_device = device
         self._device = torch.device(device)
         # Graphs replay into fixed buffers, and a capture must have the device to itself.
         self._lock = threading.Lock()
@@ -74,7 +75,8 @@ def _captured(run: Callable[[], Tensor]) -> Callable[[], Tensor]:
         run()
     torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    # An animator may be at work in another thread.
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
         outputs = run()
 
     def replay() -> Tensor:

@@ -27,7 +27,7 @@ def fit_calibration(
     samples: Samples, ptfrm: Ptfrm, prior: Calibration | None = None
 ) -> Calibration:
     """Where photos of a pose are few, it leans on `prior`, or else on the photos of other poses."""
-    people = len(np.unique(samples.people))
+    people = samples.people_count
     if people < FEWEST_PEOPLE:
         raise DataError(
             f"calibration needs usable photos of {FEWEST_PEOPLE} people, and found {people}"

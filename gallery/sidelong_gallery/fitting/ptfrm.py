@@ -12,8 +12,8 @@ from sidelong_gallery.fitting.samples import Samples
 
 POSE_LOSS_WEIGHT = 0.005
 _BATCH, _STEPS, _LEARNING_RATE = 256, 600, 3e-3
-_SOFTMAX_SCALE = 6.0
-_HOLD = 0.3
+_SOFTMAX_SCALE = 5.0
+_HOLD = 0.1
 
 
 def fit_ptfrm(
@@ -21,8 +21,9 @@ def fit_ptfrm(
 ) -> Ptfrm:
     """The same samples always give the same weights."""
     dimensions = samples.embeddings.shape[2]
-    class_of = Ptfrm(*[np.zeros(0)] * 2, yaw_only).class_of
-    classes = torch.tensor([class_of(pose) for pose in samples.poses])
+    classes = torch.tensor(
+        [pose.yaw_class if yaw_only else pose.pose_class for pose in samples.poses]
+    )
     people = torch.from_numpy(np.unique(samples.people, return_inverse=True)[1])
     embeddings = torch.from_numpy(unit_length(samples.embeddings))
     centres = torch.zeros(int(people.max()) + 1, dimensions).index_add_(

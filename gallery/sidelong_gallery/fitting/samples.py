@@ -47,6 +47,11 @@ class Samples:
         """The pose class of each photo."""
         return np.array([pose.pose_class for pose in self.poses], np.int64)
 
+    @property
+    def people_count(self) -> int:
+        """How many people there are."""
+        return len(np.unique(self.people))
+
     def folds(self, count: int) -> Integers:
         """A fold for each photo, such that no person is in two."""
         return np.unique(self.people, return_inverse=True)[1] % count
