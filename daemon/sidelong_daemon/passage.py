@@ -1,5 +1,6 @@
 """One person's stay in view of one camera: the evidence of who they are, and when to look again."""
 
+import math
 from dataclasses import dataclass, field
 
 from sidelong_daemon.events.schema import new_id
@@ -11,9 +12,8 @@ from sidelong_gallery.store import Person
 
 _KEPT_GLIMPSES = 6
 _BETTER_VIEW = 1.3
-_EAGER_SECONDS, _PATIENT_SECONDS, _RECHECK_SECONDS = 0.2, 0.6, 1.5
-_EAGER_GLIMPSES = 2
-_PROMISING_SHORTFALL = 2.5
+_EAGER_SECONDS, _PATIENT_SECONDS, _RECHECK_SECONDS = 0.2, 0.9, 1.5
+_PROMISING_SHORTFALL = 1.7
 _TIMING_SLACK_SECONDS = 0.03
 # Of the false-name budget, for the first decisions. One or two looks must be overwhelming.
 _FIRST_SHARES = (0.1, 0.3)
@@ -87,13 +87,21 @@ class Passage:
         spell = (self.decisions - 1) // _DECISIONS_PER_SPELL
         return (1 - _FIRST_SPELL_SHARE) / spell / (spell + 1) if spell else _FIRST_SPELL_SHARE
 
+    @property
+    def is_promising(self) -> bool:
+        """Whether more looks stand a fair chance of bringing a name."""
+        return (
+            self.match is None
+            or self.match.shortfall + math.log10(self.budget_share) < _PROMISING_SHORTFALL
+        )
+
     def wants_look(self, seconds: float) -> bool:
         """Whether it is time for another look, however good the view."""
         return self._waited(seconds, self._interval_seconds())
 
     def wants_better_view(self, seconds: float) -> bool:
         """Whether a view that beats the evidence would be taken now."""
-        return self.named is None and self._waited(seconds, _EAGER_SECONDS)
+        return self.named is None and self._waited(seconds, _PATIENT_SECONDS / 2)
 
     def is_better_view(self, merit: float) -> bool:
         """Whether a view of this merit beats all the evidence."""
@@ -107,5 +115,4 @@ class Passage:
             return _EAGER_SECONDS
         if self.named or self.glimpses >= 2 * _KEPT_GLIMPSES:
             return _RECHECK_SECONDS
-        promising = self.match is None or self.match.shortfall < _PROMISING_SHORTFALL
-        return _EAGER_SECONDS if promising or self.glimpses < _EAGER_GLIMPSES else _PATIENT_SECONDS
+        return _EAGER_SECONDS if self.is_promising else _PATIENT_SECONDS

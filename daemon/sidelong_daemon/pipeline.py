@@ -130,7 +130,10 @@ class Pipeline:
             for (watch, trail), sighting in zip(examined, sightings, strict=True)
             if watch.is_worth_a_look(trail, sighting, frames[watch].seconds)
         ]
-        looks = self._analyser.looks([sighting.face for _, _, sighting in chosen])
+        looks = self._analyser.looks(
+            [sighting.face for _, _, sighting in chosen],
+            [watch.a_glance_will_do(trail) for watch, trail, _ in chosen],
+        )
         glimpses: dict[Watch, dict[Trail, Glimpse]] = {}
         for (watch, trail, sighting), look in zip(chosen, looks, strict=True):
             glimpses.setdefault(watch, {})[trail] = Glimpse(

@@ -48,7 +48,7 @@ class Trail:
     def box_at(self, seconds: float) -> Floats:
         """Where the box is expected."""
         centre = self._state[0] + self._state[1] * (seconds - self.seen_seconds)
-        return floats(self.detection.box + np.tile(centre - self.detection.centre, 2))
+        return floats(self.detection.box.reshape(2, 2) + (centre - self.detection.centre)).ravel()
 
     def gate_at(self, seconds: float) -> float:
         """How far from the expected place, in face sizes, the face may turn up."""

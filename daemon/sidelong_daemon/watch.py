@@ -74,6 +74,11 @@ class Watch:
         passage = self.passages.on(trail)
         return not passage or passage.wants_look(seconds) or passage.is_better_view(merit(sighting))
 
+    def a_glance_will_do(self, trail: Trail) -> bool:
+        """Whether the face is new, named already, or far from any name."""
+        passage = self.passages.on(trail)
+        return passage is None or passage.named is not None or not passage.is_promising
+
     def decide(self, glimpses: dict[Trail, Glimpse], seconds: float) -> None:
         """Add the frame's looks to their passages, and publish what follows."""
         self.looks += len(glimpses)

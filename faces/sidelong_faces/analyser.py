@@ -25,9 +25,9 @@ class Analyser:
         """The faces of a still, largest first."""
         return self.refiner.refine([(photo, found) for found in self.detector.in_photo(photo)])
 
-    def looks(self, faces: Sequence[Face]) -> list[Look]:
-        """Align and embed each face and its mirror image, in one batch."""
+    def looks(self, faces: Sequence[Face], glances: Sequence[bool] | None = None) -> list[Look]:
+        """Align and embed each face and, unless a glance will do, its mirror image."""
         if not faces:
             return []
-        embeddings = self.recogniser.embed(np.stack([face.aligned() for face in faces]))
+        embeddings = self.recogniser.embed(np.stack([face.aligned() for face in faces]), glances)
         return [Look(face.head(), pair) for face, pair in zip(faces, embeddings, strict=True)]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from sidelong_faces.arrays import Floats, Pixels, floats
 from sidelong_faces.geometry import box_window, overlaps, restored
-from sidelong_faces.pictures import Picture, warp, whole
+from sidelong_faces.pictures import Bounds, Picture, Size, warp
 from sidelong_faces.runtime import Blueprint, Runtime
 
 if TYPE_CHECKING:
@@ -39,15 +39,47 @@ class Detection:
     landmarks: Floats
     score: float
 
-    @property
+    @cached_property
     def centre(self) -> Floats:
         """The middle of the box."""
         return floats((self.box[:2] + self.box[2:]) / 2)
 
-    @property
+    @cached_property
     def size_pixels(self) -> float:
         """The longer side of the box, which unlike its width holds steady as a head turns."""
-        return float(max(self.box[2:] - self.box[:2]))
+        return float((self.box[2:] - self.box[:2]).max())
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """A part of a picture to search, and the size to which it is first reduced."""
+
+    picture: Picture
+    bounds: Bounds
+    size: Size
+    margin: int = 0
+    """Of black, which helps with a face at the edge."""
+
+    @classmethod
+    def whole(cls, picture: Picture, scale: float, margin: int = 0) -> "Area":
+        """All of a picture."""
+        width, height = (max(1, round(length * scale)) for length in picture.size)
+        return cls(picture, (0, 0, *picture.size), (width, height), margin)
+
+    @property
+    def input_shape(self) -> tuple[int, int]:
+        """The height and width of the network's input, which are multiples of its largest stride."""
+        width, height = (-(-(length + 2 * self.margin) // 32) * 32 for length in self.size)
+        return height, width
+
+    def draw(self, canvas: Pixels) -> Floats:
+        """Put the pixels on a black canvas of `input_shape`, and return the transform to it."""
+        (left, top, right, bottom), (width, height), margin = self.bounds, self.size, self.margin
+        canvas[margin : margin + height, margin : margin + width] = self.picture.region(
+            self.bounds, self.size
+        )
+        across, down = width / (right - left), height / (bottom - top)
+        return floats([[across, 0, margin - across * left], [0, down, margin - down * top]])
 
 
 class Detector:
@@ -61,30 +93,32 @@ class Detector:
 
         self._network = runtime.load(Blueprint(weights, build, side=None))
 
-    def scan(
-        self, pictures: Sequence[Picture], scales: Sequence[float], margin: int = 0
-    ) -> list[list[Detection]]:
-        """The faces in each picture, faint ones too, sought after resizing it by its scale.
-
-        Pictures of one size share a batch. A black `margin` helps with faces at the edge.
-        """
-        reduced = [whole(picture, scale) for picture, scale in zip(pictures, scales, strict=True)]
+    def search(self, pictures: Sequence[Sequence[Area]]) -> list[list[Detection]]:
+        """The faces in each picture's areas, faint ones too. Areas of one shape share a batch."""
         by_shape = defaultdict(list)
-        for index, pixels in enumerate(reduced):
-            by_shape[pixels.shape].append(index)
-
-        found = {}
-        for (height, width, _), indices in by_shape.items():
-            padded = [-(-(length + 2 * margin) // 32) * 32 for length in (height, width)]
-            batch = np.zeros((len(indices), *padded, 3), np.uint8)
-            for canvas, index in zip(batch, indices, strict=True):
-                canvas[margin : margin + height, margin : margin + width] = reduced[index]
+        for index, areas in enumerate(pictures):
+            for area in areas:
+                by_shape[area.input_shape].append((index, area))
+        scans: list[list[Detection]] = [[] for _ in pictures]
+        for shape, members in by_shape.items():
+            batch = np.zeros((len(members), *shape, 3), np.uint8)
             transforms = [
-                floats([[width / w, 0, margin], [0, height / h, margin]])
-                for w, h in (pictures[index].size for index in indices)
+                area.draw(canvas) for (_, area), canvas in zip(members, batch, strict=True)
             ]
-            found.update(zip(indices, self._detect(batch, transforms), strict=True))
-        return [found[index] for index in range(len(pictures))]
+            for (index, _), found in zip(members, self._detect(batch, transforms), strict=True):
+                scans[index] += found
+
+        # A small profile is always faint. It gets a second chance, at the size that suits the network.
+        scans = [distinct(scan) for scan in scans]
+        faint = [
+            (index, face)
+            for index, scan in enumerate(scans)
+            for face in [face for face in scan if face.score < CONFIDENT_SCORE][:_SECOND_CHANCES]
+        ]
+        nearby = self.near([(pictures[index][0].picture, face.box) for index, face in faint])
+        for (index, _), found in zip(faint, nearby, strict=True):
+            scans[index] += found
+        return [distinct(scan) for scan in scans] if faint else scans
 
     def near(self, places: Sequence[tuple[Picture, Floats]]) -> list[list[Detection]]:
         """The faces around each (picture, box), for a tenth of the cost of a scan."""
@@ -97,25 +131,6 @@ class Detector:
         ]
         return self._detect(np.stack(crops), windows)
 
-    def confirm(
-        self, pictures: Sequence[Picture], scans: list[list[Detection]]
-    ) -> list[list[Detection]]:
-        """The scans, after a closer look at their faint faces. A small profile is always faint."""
-        faint = [
-            [face for face in scan if face.score < CONFIDENT_SCORE][:_SECOND_CHANCES]
-            for scan in scans
-        ]
-        places = [
-            (picture, face.box)
-            for picture, faces in zip(pictures, faint, strict=True)
-            for face in faces
-        ]
-        nearby = iter(self.near(places))
-        return [
-            distinct(scan + [face for _ in faces for face in next(nearby)]) if faces else scan
-            for scan, faces in zip(scans, faint, strict=True)
-        ]
-
     def in_photo(self, photo: Picture) -> list[Detection]:
         """The faces of a photo, largest first, whether they fill it or stand far away."""
         longer = max(photo.size)
@@ -125,8 +140,7 @@ class Detector:
             for smaller, side in zip(_PHOTO_SIDES, _PHOTO_SIDES[1:], strict=False)
             if longer > 1.5 * smaller
         ]
-        scans = self.scan([photo] * len(scales), scales, _PHOTO_MARGIN)
-        [faces] = self.confirm([photo], [distinct([face for scan in scans for face in scan])])
+        [faces] = self.search([[Area.whole(photo, scale, _PHOTO_MARGIN) for scale in scales]])
         confident = [face for face in faces if face.score >= CONFIDENT_SCORE]
         return sorted(confident, key=lambda face: -face.size_pixels)
 
@@ -139,23 +153,22 @@ class Detector:
 
 def decode(cells: Floats, shape: tuple[int, int], transform: Floats) -> list[Detection]:
     """The faces in YuNet's output for an input of `shape`, made from a picture by `transform`."""
-    hits = cells[:, 0] >= _FAINTEST_SCORE
-    if not hits.any():
+    hits = np.flatnonzero(cells[:, 0] >= _FAINTEST_SCORE)
+    if not len(hits):
         return []
     cells, grid = cells[hits], _grid(*shape)[hits]
-    corners, strides = grid[:, :2], grid[:, 2:]
-    centres = corners + cells[:, 1:3] * strides
-    halves = np.exp(cells[:, 3:5]) * strides / 2
-    landmarks = corners[:, None] + cells[:, 5:].reshape(-1, 5, 2) * strides[:, None]
-    box_corners = np.stack([centres - halves, centres + halves], axis=1)
-    points = restored(np.concatenate([box_corners, landmarks], axis=1), transform)
+    halves = np.exp(cells[:, 3:5]) / 2
+    in_strides = np.hstack([cells[:, 1:3] - halves, cells[:, 1:3] + halves, cells[:, 5:]]).reshape(
+        -1, 7, 2
+    )
+    points = restored(grid[:, None, :2] + in_strides * grid[:, None, 2:], transform).reshape(-1, 14)
 
     faces = []
-    for group in _groups(points[:, :2].reshape(-1, 4), cells[:, 0]):
+    for group in _groups(points[:, :4], cells[:, 0]):
         # Neighbouring cells see the same face, and their mean is steadier than the best of them.
         weights = cells[group, 0] ** 8
-        mean = np.tensordot(weights / weights.sum(), points[group], axes=1)
-        faces.append(Detection(mean[:2].ravel(), mean[2:], float(cells[group[0], 0])))
+        mean = (weights / weights.sum()) @ points[group]
+        faces.append(Detection(mean[:4], mean[4:].reshape(5, 2), float(cells[group[0], 0])))
     return faces
 
 

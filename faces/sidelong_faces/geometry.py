@@ -39,7 +39,8 @@ def transformed(points: Floats, transform: Floats) -> Floats:
 
 def restored(points: Floats, transform: Floats) -> Floats:
     """`points` (..., 2) as they were before `transform`."""
-    return floats((points - transform[:, 2]) @ np.linalg.inv(transform[:, :2]).T)
+    (a, b), (c, d) = transform[:, :2].tolist()
+    return floats((points - transform[:, 2]) @ (floats([[d, -c], [-b, a]]) / (a * d - b * c)))
 
 
 def mirrored_landmarks(landmarks: Floats, width: int) -> Floats:
@@ -58,6 +59,12 @@ def overlaps(boxes: Floats, others: Floats) -> Floats:
     """Intersection over union of each of `boxes` (N, 4) with each of `others` (M, 4)."""
     near = np.maximum(boxes[:, None, :2], others[:, :2])
     far = np.minimum(boxes[:, None, 2:], others[:, 2:])
-    shared = np.maximum(far - near, 0).prod(axis=2)
-    areas, other_areas = (np.abs(b[:, 2:] - b[:, :2]).prod(axis=1) for b in (boxes, others))
+    shared, areas, other_areas = (
+        sides[..., 0] * sides[..., 1]
+        for sides in (
+            np.maximum(far - near, 0),
+            boxes[:, 2:] - boxes[:, :2],
+            others[:, 2:] - others[:, :2],
+        )
+    )
     return floats(shared / np.maximum(areas[:, None] + other_areas - shared, 1e-9))

@@ -1,7 +1,7 @@
 """Recognisers: aligned crops in, embeddings out."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,10 +38,16 @@ class Recogniser:
         """Its name before any retraining."""
         return self.name.partition("+")[0]
 
-    def embed(self, crops: Pixels) -> Floats:
-        """(N, 2, D): the embeddings of aligned crops and of their mirror images."""
-        both = np.stack([crops, mirrored(crops)], axis=1)
-        return self.network(both.reshape(-1, *crops.shape[1:])).reshape(len(crops), 2, -1)
+    def embed(self, crops: Pixels, glances: Sequence[bool] | None = None) -> Floats:
+        """(N, 2, D): the embeddings of aligned crops and of their mirror images.
+
+        A glance costs half, and has the crop's own embedding in both places.
+        """
+        in_full = np.flatnonzero(np.logical_not(glances)) if glances else np.arange(len(crops))
+        outputs = self.network(np.concatenate([crops, mirrored(crops[in_full])]))
+        embeddings = np.repeat(outputs[: len(crops), None], 2, axis=1)
+        embeddings[in_full, 1] = outputs[len(crops) :]
+        return embeddings
 
 
 def load_recogniser(weights: Path, runtime: Runtime, last_layers: LastLayers) -> Recogniser:

@@ -117,7 +117,9 @@ def _contenders(sightings: list[Sighting]) -> list[Sighting]:
         box = sighting.detection.box
         at_edge = (box[:2] <= 0).any() or (box[2:] >= sighting.face.picture.size).any()
         share = _BYSTANDER_SIZE_AT_EDGE if at_edge else _BYSTANDER_SIZE
-        return sighting.detection.size_pixels >= share * largest and not ENROLMENT_STANDARD.flaw(sighting)
+        return sighting.detection.size_pixels >= share * largest and not ENROLMENT_STANDARD.flaw(
+            sighting
+        )
 
     return list(filter(contends, sightings))
 

@@ -6,7 +6,11 @@ import sys
 import tempfile
 import threading
 import warnings
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import numpy as np
 
@@ -21,14 +25,12 @@ import openvino  # noqa: E402
 
 _NETWORK_SOURCES = Path(__file__).parents[1] / "networks"
 _MOST_STREAMS = 8
+_LIGHT_NETWORK_BYTES = 1_000_000
+_LARGEST_FIXED_SIDE = 320
 
 
 class OpenVinoRuntime:
-    """Runs each picture of a batch on a core of its own.
-
-    Networks this small scale poorly across cores, and a picture's result then never depends on
-    which others shared its batch.
-    """
+    """Runs pictures one by one, so that a result never depends on what shared its batch."""
 
     torch_device = "cpu"
 
@@ -51,39 +53,95 @@ class OpenVinoRuntime:
                 raise ModelError(f"{self._cache}: {error.strerror}; {remedy}") from error
         capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         half = blueprint.half_precision and "BF16" in capabilities
+        try:
+            model = self._core.read_model(folder / "network.xml")
+        except RuntimeError as error:
+            raise ModelError(f"{folder}: this compiled network is damaged; delete it") from error
+        light = blueprint.weights.stat().st_size < _LIGHT_NETWORK_BYTES
+        streams = 1 if light else self._streams
         options = {
-            "NUM_STREAMS": self._streams,
-            "INFERENCE_NUM_THREADS": self._streams,
+            "NUM_STREAMS": streams,
+            "INFERENCE_NUM_THREADS": streams,
             "INFERENCE_PRECISION_HINT": "bf16" if half else "f32",
             "ENABLE_CPU_PINNING": False,
         }
+        compile_model = partial(self._core.compile_model, device_name="CPU", config=options)
+        return (
+            _LightNetwork(model, compile_model)
+            if light
+            else _HeavyNetwork(compile_model(model), streams)
+        )
+
+
+class _LightNetwork:
+    """Runs in the caller's thread, since waking another would take as long as the work.
+
+    A change of shape triples the cost of a small input, so each small square has its own copy.
+    """
+
+    def __init__(
+        self, model: openvino.Model, compile_model: Callable[..., openvino.CompiledModel]
+    ) -> None:
+        self._model = model
+        self._compile_model = compile_model
+        self._requests: dict[tuple[int, ...] | None, SimpleQueue[openvino.InferRequest]] = (
+            defaultdict(SimpleQueue)
+        )
+
+    def __call__(self, batch: Pixels) -> Floats:
+        height, width = batch.shape[1:3]
+        shape = (1, height, width, 3) if height == width <= _LARGEST_FIXED_SIDE else None
+        idle = self._requests[shape]
         try:
-            compiled = self._core.compile_model(folder / "network.xml", "CPU", options)
-        except RuntimeError as error:
-            raise ModelError(f"{folder}: this compiled network is damaged; delete it") from error
-        return _CompiledNetwork(compiled, self._streams)
+            request = idle.get_nowait()
+        except Empty:
+            request = self._new_request(shape)
+        results = []
+        for picture in batch:
+            _give(request, picture)
+            request.infer(share_outputs=True)
+            results.append(_result(request))
+        idle.put(request)
+        return floats(results)
+
+    def _new_request(self, shape: tuple[int, ...] | None) -> openvino.InferRequest:
+        model = self._model.clone()
+        if shape:
+            model.reshape(list(shape))
+        return self._compile_model(model).create_infer_request()
 
 
-class _CompiledNetwork:
+class _HeavyNetwork:
+    """Runs each picture of a batch on a core of its own, which scales better than sharing one out."""
+
     def __init__(self, model: openvino.CompiledModel, streams: int) -> None:
         self._model = model
         self._streams = streams
         self._of_thread = threading.local()
 
     def __call__(self, batch: Pixels) -> Floats:
-        if not hasattr(self._of_thread, "queue"):
-            self._of_thread.queue = openvino.AsyncInferQueue(self._model, self._streams)
-            self._of_thread.queue.set_callback(_keep_result)
-        results: dict[int, Floats] = {}
-        for index, picture in enumerate(batch):
-            self._of_thread.queue.start_async(picture[None], userdata=(results, index))
-        self._of_thread.queue.wait_all()
-        return floats([results[index] for index in range(len(batch))])
+        if not hasattr(self._of_thread, "requests"):
+            self._of_thread.requests = [
+                self._model.create_infer_request() for _ in range(self._streams)
+            ]
+        results = []
+        for start in range(0, len(batch), self._streams):
+            running = self._of_thread.requests[: len(batch) - start]
+            for request, picture in zip(running, batch[start:], strict=False):
+                _give(request, picture)
+                request.start_async()
+            for request in running:
+                request.wait()
+                results.append(_result(request))
+        return floats(results)
 
 
-def _keep_result(request: openvino.InferRequest, place: tuple[dict[int, Floats], int]) -> None:
-    results, index = place
-    results[index] = np.array(request.get_output_tensor().data[0])
+def _give(request: openvino.InferRequest, picture: Pixels) -> None:
+    request.set_input_tensor(openvino.Tensor(np.ascontiguousarray(picture[None])))
+
+
+def _result(request: openvino.InferRequest) -> Floats:
+    return np.array(request.get_output_tensor().data[0])
 
 
 def _fingerprint(blueprint: Blueprint) -> str:
