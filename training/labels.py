@@ -10,7 +10,8 @@ from sidelong_faces.arrays import Floats, Pixels, floats
 from sidelong_faces.detection import Detector
 from sidelong_faces.photos import read_photo
 from sidelong_faces.pose import HeadPose
-from training.datasets import Photo, subject
+from sidelong_gallery.evaluation.embedding import subject
+from training.datasets import Photo
 from training.teacher import Teacher
 
 _BOX_AND_LANDMARKS = 4 + 10

@@ -1,16 +1,13 @@
 """Draws what the pipeline believes onto a copy of the video."""
 
-from contextlib import contextmanager
 from collections.abc import Iterator
-from fractions import Fraction
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from sidelong_daemon.errors import VideoError
 from sidelong_daemon.passage import Passage
 from sidelong_daemon.pipeline import Observer
 from sidelong_daemon.video.decoding import Frame

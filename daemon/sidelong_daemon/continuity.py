@@ -10,11 +10,12 @@ from sidelong_gallery.matching import Matcher
 LINGER_SECONDS = 3.0
 """How long a face may be hidden and still come back to its passage."""
 
-# Scores of a look against its own passage. Strangers in one room reach the first, rarely the second.
-_SAME_ON_A_TRAIL, _SAME_AFTER_A_BREAK = 2.0, 4.5
+# Scores of a look against its own passage. Looks by one camera are far more alike than photos are.
+_SAME_ON_A_TRAIL, _SAME_IF_CONTESTED, _SAME_AFTER_A_BREAK = 3.0, 5.0, 7.0
 _DOUBTS_TO_PART = 2
 # In face sizes: how far from where it was lost a face may return, at once and for each second.
-_REACH, _REACH_PER_SECOND = 1.0, 0.5
+_REACH, _REACH_PER_SECOND = 1.2, 0.5
+_MOMENTUM_SECONDS = 0.7
 
 
 class Passages:
@@ -82,7 +83,7 @@ class Passages:
         passage = self.on(trail)
         if passage is None:
             return None
-        needed = _SAME_AFTER_A_BREAK if trail.contested else _SAME_ON_A_TRAIL
+        needed = _SAME_IF_CONTESTED if trail.contested else _SAME_ON_A_TRAIL
         if self._likeness(passage, glimpse) >= needed:
             return passage
         # One odd look may be a blur or a hand. It is neither believed nor kept.
@@ -114,6 +115,10 @@ class Passages:
 
 
 def _within_reach(passage: Passage, box: Floats, seconds: float) -> bool:
-    size = max(passage.box[2:] - passage.box[:2])
-    distance = np.linalg.norm((box - passage.box).reshape(2, 2).mean(axis=0)) / size
-    return bool(distance <= _REACH + _REACH_PER_SECOND * abs(seconds - passage.seen_seconds))
+    """Whether `box` is near where the face was lost, or where it was heading."""
+    elapsed = abs(seconds - passage.seen_seconds)
+    ahead = passage.trail.box_at(passage.trail.seen_seconds + min(elapsed, _MOMENTUM_SECONDS))
+    corners = np.stack([box, passage.box, ahead]).reshape(3, 2, 2)
+    centres, size = corners.mean(axis=1), np.diff(corners, axis=1).max()
+    distance = np.linalg.norm(centres[1:] - centres[0], axis=1).min() / size
+    return bool(distance <= _REACH + _REACH_PER_SECOND * elapsed)

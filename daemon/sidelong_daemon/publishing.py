@@ -43,6 +43,20 @@ class LineSink:
         """Nothing is ever held back."""
 
 
+class ListSink:
+    """Keeps events in memory."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+
+    def publish(self, event: Event) -> None:
+        """Append the event."""
+        self.events.append(event)
+
+    def close(self) -> None:
+        """Nothing is ever held back."""
+
+
 class RedisSink:
     """Queues events in memory for a thread that delivers them, so that frames never wait on Redis.
 

@@ -17,6 +17,7 @@ _UNKNOWN_SPEED = 2.5
 _ACCELERATION = 4.0
 _WIDEST_GATE, _NARROWEST_GATE = 1.2, 0.5
 _SIZE_GATE = np.log(1.7)
+_TOUCHING_OVERLAP = 0.15
 _NO_MATCH = 1e6
 
 
@@ -99,7 +100,7 @@ class Tracker:
         self.trails += [Trail(found, seconds) for found in unclaimed]
         if len(self.trails) > 1:
             boxes = floats([trail.box_at(seconds) for trail in self.trails])
-            touching = (overlaps(boxes, boxes) > 0.1).sum(axis=1) > 1
+            touching = (overlaps(boxes, boxes) > _TOUCHING_OVERLAP).sum(axis=1) > 1
             for trail, touches in zip(self.trails, touching.tolist(), strict=True):
                 trail.contested |= touches
 

@@ -7,15 +7,15 @@ from sidelong_daemon.continuity import Passages
 from sidelong_daemon.decisions import Decider
 from sidelong_daemon.passage import Glimpse
 from sidelong_daemon.tracking import Tracker, Trail
-from sidelong_faces.detection import CONFIDENT_SCORE, Detection
 from sidelong_faces.arrays import floats
+from sidelong_faces.detection import CONFIDENT_SCORE, Detection
 from sidelong_faces.geometry import overlaps
 from sidelong_faces.quality import Flaw, Standard, merit
 from sidelong_faces.refinement import Sighting
 from sidelong_gallery.matching import Matcher
 
 _FAST_FACE_SIZES_PER_SECOND = 2.0
-_COVERED_OVERLAP = 0.2
+_COVERED_OVERLAP = 0.35
 _LOOKS_PER_FRAME = 8
 
 

@@ -56,7 +56,7 @@ def box_window(box: Floats, zoom_out: float, side: int) -> Floats:
 
 
 def overlaps(boxes: Floats, others: Floats) -> Floats:
-    """Intersection over union of each of `boxes` (N, 4) with each of `others` (M, 4)."""
+    """For each of `boxes` (N, 4) with each of `others` (M, 4), the share of the smaller that both cover."""
     near = np.maximum(boxes[:, None, :2], others[:, :2])
     far = np.minimum(boxes[:, None, 2:], others[:, 2:])
     shared, areas, other_areas = (
@@ -67,4 +67,4 @@ def overlaps(boxes: Floats, others: Floats) -> Floats:
             others[:, 2:] - others[:, :2],
         )
     )
-    return floats(shared / np.maximum(areas[:, None] + other_areas - shared, 1e-9))
+    return floats(shared / np.maximum(np.minimum(areas[:, None], other_areas), 1e-9))

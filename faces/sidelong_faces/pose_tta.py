@@ -90,7 +90,7 @@ class PoseTta:
         if self._options.frontalise:
             return Turn.towards(HeadPose(), mirrored=roles.mirrored)
         turn = Turn.towards(self._views.driving_pose(roles.driving), mirrored=roles.mirrored)
-        progress = (turn.yaw_degrees - start) * math.copysign(1, roles.driving.pose.yaw_degrees)
+        progress = abs(turn.yaw_degrees) - start * math.copysign(1, roles.driving.pose.yaw_degrees)
         return (
             turn if progress >= POSE_STEP_DEGREES / 2 else None
         )  # An animator's reach may be short.

@@ -9,14 +9,17 @@ import numpy as np
 from sidelong_gallery.calibration import FIRST_TURNED_CLASS, Calibration, Points
 from sidelong_gallery.index import TemplateIndex
 
-_FRONTAL_SHIFT, _TURNED_SHIFT = 0.6, 0.3
+# For frontal and for turned faces: the mean deviation of strangers who share a camera, and how many
+# times that their tail moves. Small, dim frontal faces also spread more widely.
+_SAME_ROOM_MEANS, _TAIL_GAINS = (0.65, 0.3), (2.0, 1.0)
 _TEMPLATES_WORTH_OF_ASSUMPTION = 12
 _MOST_MEMBERS = 256
 
 
 def same_room_shift(pose_class: int) -> float:
     """The deviations that a shared camera gives a stranger, assumed until a gallery shows otherwise."""
-    return _TURNED_SHIFT if pose_class >= FIRST_TURNED_CLASS else _FRONTAL_SHIFT
+    turned = pose_class >= FIRST_TURNED_CLASS
+    return _SAME_ROOM_MEANS[turned] * _TAIL_GAINS[turned]
 
 
 class Cohort:
@@ -34,6 +37,7 @@ class Cohort:
         deviations = self._calibration.deviations(probe, self._members)[0]
         left_out = [self._place_of[id] for id in (leader_id, ignored_id) if id in self._place_of]
         deviations = np.delete(deviations, left_out)
-        assumed = same_room_shift(int(probe.classes[0]))
-        total = float(deviations.sum()) + _TEMPLATES_WORTH_OF_ASSUMPTION * assumed
+        pose_class = int(probe.classes[0])
+        measured = float(deviations.sum()) * _TAIL_GAINS[pose_class >= FIRST_TURNED_CLASS]
+        total = measured + _TEMPLATES_WORTH_OF_ASSUMPTION * same_room_shift(pose_class)
         return max(0.0, total / (len(deviations) + _TEMPLATES_WORTH_OF_ASSUMPTION))

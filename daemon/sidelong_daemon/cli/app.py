@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from sidelong_daemon.cli import gallery, installation, stills, streams
+from sidelong_daemon.cli import accuracy, gallery, installation, stills, streams
 from sidelong_daemon.cli.options import shared_options
 from sidelong_daemon.cli.output import complain, say
 from sidelong_faces.errors import SidelongError
@@ -17,7 +17,8 @@ from sidelong_faces.errors import SidelongError
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "People": [gallery.enroll, gallery.people, gallery.remove, gallery.reembed],
     "Recognition": [streams.run, streams.events, stills.identify, stills.verify],
-    "Installation": [installation.demo, installation.models],
+    "Accuracy": [accuracy.evaluate, accuracy.train, accuracy.calibrate, accuracy.untrain],
+    "Installation": [installation.demo, installation.models, installation.doctor],
 }
 
 

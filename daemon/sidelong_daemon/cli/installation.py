@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from sidelong_daemon.cli.gallery import enrolled
 from sidelong_daemon.cli.options import Json, settings_for
-from sidelong_daemon.cli.output import say_json, say_table, tell
+from sidelong_daemon.cli.output import say, say_json, say_table, tell
 from sidelong_daemon.cli.streams import watch_sources
 
 
@@ -32,6 +33,35 @@ def models(context: typer.Context, *, as_json: Json = False) -> None:
             ("Model", "Licence", "Path"), [(name, terms, path) for name, terms, _, path in rows]
         )
     tell(f"Checked, and ready to run on {device}")
+
+
+def doctor(
+    context: typer.Context,
+    photo: Annotated[
+        Path | None,
+        typer.Argument(metavar="[PHOTO]", help="A frontal portrait, to prove the weights on."),
+    ] = None,
+    *,
+    as_json: Json = False,
+) -> None:
+    """Check the installation and, with a photo, that the recogniser and the animator work."""
+    settings = settings_for(context)
+
+    from sidelong_daemon.doctor import check_installation, check_on_photo
+    from sidelong_daemon.engine import open_engine
+    from sidelong_gallery.stills import largest_face
+
+    with open_engine(settings) as engine:
+        findings = list(check_installation(engine))
+        if photo:
+            findings += check_on_photo(engine, largest_face(photo, engine.models.analyser))
+    for finding in findings:
+        if as_json:
+            say_json(asdict(finding))
+        else:
+            say(f"{'ok    ' if finding.passed else 'FAILED'}  {finding.check}: {finding.detail}")
+    if not all(finding.passed for finding in findings):
+        raise typer.Exit(1)
 
 
 def demo(

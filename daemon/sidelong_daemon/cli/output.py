@@ -4,12 +4,12 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
+
+from sidelong_faces.progress import Item
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-Item = TypeVar("Item")
 
 
 def printable(text: str) -> str:

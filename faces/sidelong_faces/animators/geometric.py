@@ -33,6 +33,7 @@ class GeometricAnimator:
     """One warp, of a tenth of a millisecond. It turns about the upright axis, and 45° at most."""
 
     name = "geometric-1"
+    reaches_its_target = False
 
     def driving_pose(self, driving: Face) -> HeadPose:
         """The nearest pose that it can make."""

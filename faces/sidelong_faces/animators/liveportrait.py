@@ -25,6 +25,7 @@ class LivePortraitAnimator:
     """Renders in the framing of the head crop, then finds and aligns the face again."""
 
     name = "liveportrait-1"
+    reaches_its_target = True
 
     def __init__(self, checkpoints: Sequence[Path], analyser: Analyser, device: str) -> None:
         self._analyser = analyser

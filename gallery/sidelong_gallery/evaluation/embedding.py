@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -16,19 +16,12 @@ from sidelong_faces.geometry import ALIGNED_LANDMARKS
 from sidelong_faces.look import Look
 from sidelong_faces.photos import decode_photo, read_photo
 from sidelong_faces.pictures import Size
+from sidelong_faces.progress import Progress, no_progress
 from sidelong_gallery.evaluation.dataset import Photo
 from sidelong_gallery.templates import compressed
 
-Progress = Callable[[Sequence[object], str], Iterable[object]]
-"""Yields the items that it is given, and may show how far it has come."""
-
 _FACE_IN_AN_ALIGNED_CROP = floats([16, 6, 96, 116])
 _MOST_WORKERS = 8
-
-
-def no_progress(items: Sequence[object], _description: str) -> Iterable[object]:
-    """Shows nothing."""
-    return items
 
 
 def subject(faces: list[Detection], size: Size) -> Detection | None:

@@ -28,7 +28,7 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str, /) -> Callable[..., object]:
         if (module, name) == ("_codecs", "encode"):
             return _latin_bytes
-        if module.split(".")[0] == "numpy" and name in {
+        if module.split(".", maxsplit=1)[0] == "numpy" and name in {
             "_reconstruct",
             "_frombuffer",
             "ndarray",

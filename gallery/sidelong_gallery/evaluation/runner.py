@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sidelong_faces.progress import Progress, no_progress
 from sidelong_gallery.evaluation.ablations import DEFAULT, ablations
 from sidelong_gallery.evaluation.dataset import HALVES, Dataset, half_of
-from sidelong_gallery.evaluation.embedding import Progress, no_progress
 from sidelong_gallery.evaluation.metrics import Outcomes, pair_outcomes, search_outcomes
 from sidelong_gallery.evaluation.trials import (
     Looks,
@@ -55,8 +55,7 @@ def evaluate(
             unseen = samples_of(dataset, others, looks)
             methods |= ablations(default, unseen if unseen.people_count >= FEWEST_PEOPLE else None)
         probes = [at for at in dataset.probes if dataset.photos[at].half == half]
-        names = list(methods)
-        for name, _ in zip(names, progress(names, f"Scoring half {half + 1}"), strict=True):
+        for name in progress(list(methods), f"Scoring half {half + 1}"):
             for protocol, pairs in dataset.pair_protocols.items():
                 own = [pair for pair in pairs if half_of(pair.fold) == half]
                 results[name].pairs[protocol] += pair_trials(dataset, own, looks, methods[name])

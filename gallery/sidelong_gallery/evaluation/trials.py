@@ -11,7 +11,7 @@ from sidelong_gallery.evaluation.dataset import Dataset, Pair
 from sidelong_gallery.matching import Match, Matcher
 from sidelong_gallery.store import Person, Store
 from sidelong_gallery.templates import record_of
-from sidelong_gallery.tuning import Tuning, install_tuning
+from sidelong_gallery.tuning import Tuning, install_tuning, load_tuning
 
 Looks = Mapping[int, Look | None]
 """By the photo's place in the data set."""
@@ -25,6 +25,11 @@ class Method:
     tta: PoseTta
     tuning: Tuning
     false_name_rate: float
+
+    @classmethod
+    def configured(cls, store: Store, models: Models, false_name_rate: float) -> "Method":
+        """What the daemon would use with this gallery."""
+        return cls(models, PoseTta(models.studio), load_tuning(store, models), false_name_rate)
 
     def enrolled(self, looks: Mapping[str, Look]) -> tuple[Matcher, dict[str, Person]]:
         """A matcher on a gallery in memory that holds one look of each name."""
