@@ -1,6 +1,7 @@
 """The publishers' model files: where they come from, and the check that they are the right ones."""
 
 import hashlib
+import os
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -133,17 +134,17 @@ def _remedy(missing: list[ModelFile], destination: str) -> str:
 
 
 def _download(file: ModelFile, folder: Path) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub as hub
 
-    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
-    hub.utils.logging.set_verbosity_error()
+    hub.logging.set_verbosity_error()
     url = hub.hf_hub_url(file.repository, file.path_in_repository, revision=file.revision)
     reachable: Future[object] = Future()
 
     def probe() -> None:
         try:
             reachable.set_result(hub.get_hf_file_metadata(url, timeout=_HUB_PATIENCE_SECONDS))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - The waiting thread raises it.
             reachable.set_exception(error)
 
     # The client retries for minutes, and no time-out of its own covers a silent name server.

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+VENV ?= .venv
+# `gpu` on a box with an NVIDIA card: the two FAISS packages overwrite each other.
+FAISS ?= cpu
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.demo
+	$(BIN)/sidelong demo $(if $(MODELS),--models-dir "$(MODELS)")
+
+test: $(VENV)/.dev
+	bash tools/servers.sh
+	$(if $(MODELS),SIDELONG_MODELS_DIR="$(MODELS)") $(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[$(FAISS),$*]"
+	touch $@
