@@ -89,7 +89,7 @@ class Benchmark:
             print(f"{angle}° reads as {np.abs(read[np.abs(true) == angle]).mean():.0f}°")
 
     def passages(self) -> None:
-        """Each clip is run with both sets. A passage counts in the run that had not seen its person."""
+        """Each clip is run with both sets. A passage counts where its person is unseen."""
         photos = datasets.cfp(self._data) + datasets.pointing(self._data)
         half_of = {photo.person: photo.half for photo in photos}
         for clip, rate in (("pointing", 0.001), ("cfp", 0.001), ("cfp", 0.01)):

@@ -27,12 +27,10 @@ def report(
     """Each draw enrols other people. LFW's strangers are one photo each of all who are left."""
     firsts = {lfw.photos[at].person: look for at, look in reversed(list(lfw_looks.items())) if look}
     in_both = _also_in_cfp(firsts, methods[0], cfp, cfp_looks[0])
-    print(
-        f"{len(in_both)} of LFW's {len(firsts)} people seem to be in CFP too, and are never enrolled"
-    )
+    print(f"{len(in_both)} of LFW's {len(firsts)} people seem to be in CFP too; none is enrolled")
     random, rows = np.random.default_rng(0), []
     for size in _SIZES:
-        matches = defaultdict(list)
+        matches: dict[str, list[Match]] = defaultdict(list)
         for _ in range(_DRAWS):
             chosen = set(
                 random.choice(sorted(firsts.keys() - in_both), size, replace=False).tolist()

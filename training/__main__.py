@@ -61,8 +61,9 @@ def _fit_tuning(examples: list[Example], models: Models, folder: Path) -> None:
         [example.photo.person for example in cfp],
     )
     ptfrm = fit_ptfrm(samples)
-    for kind, fitted in {"ptfrm": ptfrm, "calibration": fit_calibration(samples, ptfrm)}.items():
-        (folder / f"{kind}-{analyser.recogniser.name}.safetensors").write_bytes(fitted.to_bytes())
+    files = {"ptfrm": ptfrm.to_bytes(), "calibration": fit_calibration(samples, ptfrm).to_bytes()}
+    for kind, contents in files.items():
+        (folder / f"{kind}-{analyser.recogniser.name}.safetensors").write_bytes(contents)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Trains the landmark and head-pose network."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +32,7 @@ def train(examples: list[Example], yunet: Path) -> RefinerNetwork:
     random = np.random.default_rng(0)
     examples = _with_guessed_poses(examples, random)
     network = RefinerNetwork(YuNet.from_file(yunet)).to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    network.get_submodule("trunk.stages.0.0").requires_grad_(False)
+    network.get_submodule("trunk.stages.0.0").requires_grad_(requires_grad=False)
     # The trunk's batch norms were folded away, so its tensors differ widely in scale.
     groups = [
         {"params": [weight], "lr": 0.012 * max(weight.detach().square().mean().sqrt().item(), 0.02)}
@@ -48,7 +49,7 @@ def train(examples: list[Example], yunet: Path) -> RefinerNetwork:
     for crops, targets, weights in _batches(examples, random):
         errors = nn.functional.smooth_l1_loss(network(crops), targets, reduction="none", beta=0.5)
         optimiser.zero_grad()
-        (errors * weights).mean().backward()
+        torch.autograd.backward((errors * weights).mean())
         optimiser.step()
         schedule.step()
     return network.eval()  # type: ignore[no-any-return]
@@ -56,7 +57,7 @@ def train(examples: list[Example], yunet: Path) -> RefinerNetwork:
 
 def _batches(examples: list[Example], random: np.random.Generator) -> Iterator[list[Tensor]]:
     kinds = [example.photo.kind for example in examples]
-    counts = {kind: kinds.count(kind) for kind in _SHARES}
+    counts = Counter(kinds)
     chances = np.array([_SHARES[kind] / counts[kind] for kind in kinds])
     for chosen in random.choice(len(examples), (_STEPS, _BATCH), p=chances / chances.sum()):
         samples = [_sample(examples[index], random) for index in chosen]

@@ -1,4 +1,4 @@
-"""Decides which parts of a camera's frames are searched for faces: those in which something moved."""
+"""Decides where a camera's frames are searched for faces: where something moved."""
 
 import cv2
 import numpy as np

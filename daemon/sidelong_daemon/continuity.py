@@ -86,6 +86,9 @@ class Passages:
         needed = _SAME_IF_CONTESTED if trail.contested else _SAME_ON_A_TRAIL
         if self._likeness(passage, glimpse) >= needed:
             return passage
+        if passage.glimpses == 1 and not passage.announced:  # The first look may be the odd one.
+            self.open.remove(passage)
+            return None
         # One odd look may be a blur or a hand. It is neither believed nor kept.
         passage.doubts += 1
         passage.looked_seconds = seconds

@@ -5,7 +5,8 @@ from sidelong_daemon.continuity import Passages
 from sidelong_daemon.passage import Passage
 from sidelong_gallery.matching import Candidate, Match, Matcher
 
-_GLIMPSES_FOR_UNKNOWN = 4
+_GLIMPSES_FOR_UNKNOWN = {False: 2, True: 6}
+"""By whether a name still seems near."""
 _HITS_OF_A_REAL_FACE = 3
 _SUPPORTING_SCORE = 2.5
 _RETRACTING_SHORTFALL = 2.5
@@ -30,7 +31,10 @@ class Decider:
             self._retract(passage)
         if match.named and passage.named is None and self._may_name(passage, match.named):
             self._name(passage, match.named)
-        elif not passage.announced and passage.glimpses >= _GLIMPSES_FOR_UNKNOWN:
+        elif (
+            not passage.announced
+            and passage.glimpses >= _GLIMPSES_FOR_UNKNOWN[passage.is_promising]
+        ):
             self._call_unknown(passage)
 
     def gallery_changed(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from sidelong_daemon.engine import Engine
 from sidelong_daemon.errors import DeliveryError
 from sidelong_daemon.events.connection import connect, redis_errors
-from sidelong_faces.animators import Animator
+from sidelong_faces.animators import Animator, GeometricAnimator
 from sidelong_faces.arrays import Floats, Pixels, unit_length
 from sidelong_faces.look import Look
 from sidelong_faces.pictures import RgbPicture
@@ -41,7 +41,7 @@ def check_installation(engine: Engine) -> Iterator[Finding]:
     yield Finding(
         "gallery",
         passed=True,
-        detail=f"{len(engine.store.people())} enrolled in {settings.gallery}",
+        detail=f"{engine.store.count_people()} enrolled in {settings.gallery}",
     )
     measured = load_tuning(engine.store, models).measured
     guess = "a strict guess, which names fewer people; run `sidelong calibrate`"
@@ -90,7 +90,8 @@ def _check_animator(
         yield Finding(check, cosine >= _SAME_FACE_COSINE, f"cosine {cosine:.2f}")
 
     reached = None if turned is None else _yaw_of(engine, turned)
-    if animator.reaches_its_target:
+    # The geometric animator only hints at a turn, by design.
+    if not isinstance(animator, GeometricAnimator):
         check = "a turned face reaches the asked yaw"
         passed = reached is not None and abs(reached - asked.yaw_degrees) <= _YAW_TOLERANCE_DEGREES
     else:

@@ -55,7 +55,8 @@ class Engine:
         if studio and any(source.live for source in sources):
             if settings.animator == "liveportrait" and not self.models.device.startswith("cuda"):
                 raise SettingsError(
-                    'LivePortrait takes seconds a view on a CPU; for live sources, set animator = "geometric"'
+                    "LivePortrait takes seconds a view on a CPU; "
+                    'for live sources, set animator = "geometric"'
                 )
             background = BackgroundStudio(studio, settings.views_per_second)
         try:

@@ -42,7 +42,7 @@ class Pipeline:
         self._analyser = analyser
         self._matcher = matcher
         self._scanner = Scanner(feeds, analyser.detector, min_face_pixels)
-        standard = Standard(min_face_pixels)
+        standard = Standard(min_face_pixels, whole_width=True)
         self.watches = {
             feed: Watch(matcher, Announcer(feed.source, origin, sink), standard)
             for feed in feeds.feeds
@@ -92,10 +92,10 @@ class Pipeline:
 
     def _ended(self, source: Source, watch: Watch, error: Exception | None) -> None:
         watch.end()
-        if error and not isinstance(error, VideoError):
+        if isinstance(error, VideoError):
+            self.failures += [] if source.live else [error]  # A camera is being reconnected.
+        elif error:
             raise error
-        if error and not source.live:
-            self.failures.append(error)
 
     def _track(self, frames: dict[Watch, Frame], scans: dict[Watch, list[Detection]]) -> None:
         sought = {

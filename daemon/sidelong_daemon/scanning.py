@@ -22,7 +22,7 @@ class Step:
 
 
 class Scanner:
-    """Scans the next frames of all sources in one batch while the last ones are being recognised."""
+    """Scans all sources' next frames in one batch while their last are being recognised."""
 
     def __init__(self, feeds: Feeds, detector: Detector, min_face_pixels: int) -> None:
         self._feeds = feeds

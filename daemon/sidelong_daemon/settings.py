@@ -43,7 +43,7 @@ class RedisSettings(_Section):
 
     url: SecretStr | None = None
     """`redis://`, `rediss://` or `unix://`. Without it, `run` prints its events."""
-    stream_length: int = Field(1_000_000, ge=100)
+    stream_length: int = Field(default=1_000_000, ge=100)
     """About how many events the stream keeps."""
 
 
@@ -63,7 +63,7 @@ class Settings(_Section):
 
     gallery: Place = Field(default_factory=lambda: user_data_path("sidelong") / "gallery")
     """The folder of enrolled people."""
-    false_name_rate: float = Field(0.001, ge=1e-6, le=0.2)
+    false_name_rate: float = Field(default=0.001, ge=1e-6, le=0.2)
     """The share of passages or photos that may get a wrong name. Lower names fewer people."""
     recogniser: RecogniserName = "sface"
     """The network that embeds faces. AdaFace's weights are for non-commercial research only."""
@@ -81,11 +81,11 @@ class Settings(_Section):
     """A folder that replaces Sidelong's own weights, as the training recipe writes it."""
     cache_dir: Place = Field(default_factory=default_cache_dir)
     """Holds downloaded and compiled networks. It may be deleted."""
-    min_face_pixels: int = Field(40, ge=24, le=1000)
-    """The height of the smallest face to name in video. Doubling it makes scans four times cheaper."""
-    views_per_second: float = Field(10, gt=0, le=1000)
+    min_face_pixels: int = Field(default=40, ge=24, le=1000)
+    """The height of the smallest face to name in video. Doubling it quarters the search."""
+    views_per_second: float = Field(default=10, gt=0, le=1000)
     """The most synthetic views to render for live sources, all together."""
-    event_lifetime_seconds: float = Field(5, gt=0, le=3600)
+    event_lifetime_seconds: float = Field(default=5, gt=0, le=3600)
     """How long after its frame a live event may be acted on."""
     node: Text = Field(default_factory=socket.gethostname)
     """What events call this box."""

@@ -32,7 +32,7 @@ class Watch:
         self.flaws: Counter[Flaw] = Counter()
 
     def trails_to_follow(self, seconds: float, scan: list[Detection] | None) -> list[Trail]:
-        """The trails to seek closely: those that a scan missed, or that cannot wait for the next."""
+        """The trails to seek closely: a scan missed them, or they cannot wait for the next."""
         trails = self.tracker.trails
         if scan is None:
             return [trail for trail in trails if self._cannot_wait(trail, seconds)]

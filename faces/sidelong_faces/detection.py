@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,7 +69,7 @@ class Area:
 
     @property
     def input_shape(self) -> tuple[int, int]:
-        """The height and width of the network's input, which are multiples of its largest stride."""
+        """The height and width of the network's input, in multiples of its largest stride."""
         width, height = (-(-(length + 2 * self.margin) // 32) * 32 for length in self.size)
         return height, width
 
@@ -108,7 +109,7 @@ class Detector:
             for (index, _), found in zip(members, self._detect(batch, transforms), strict=True):
                 scans[index] += found
 
-        # A small profile is always faint. It gets a second chance, at the size that suits the network.
+        # A small profile is always faint. It gets a second chance, at a size that suits YuNet.
         scans = [distinct(scan) for scan in scans]
         faint = [
             (index, face)
@@ -137,7 +138,7 @@ class Detector:
         scales = [_PHOTO_SIDES[0] / longer]
         scales += [
             min(1.0, side / longer)
-            for smaller, side in zip(_PHOTO_SIDES, _PHOTO_SIDES[1:], strict=False)
+            for smaller, side in pairwise(_PHOTO_SIDES)
             if longer > 1.5 * smaller
         ]
         [faces] = self.search([[Area.whole(photo, scale, _PHOTO_MARGIN) for scale in scales]])

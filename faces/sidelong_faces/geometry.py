@@ -56,7 +56,7 @@ def box_window(box: Floats, zoom_out: float, side: int) -> Floats:
 
 
 def overlaps(boxes: Floats, others: Floats) -> Floats:
-    """For each of `boxes` (N, 4) with each of `others` (M, 4), the share of the smaller that both cover."""
+    """(N, M): for each pair of boxes, the share of the smaller that both cover."""
     near = np.maximum(boxes[:, None, :2], others[:, :2])
     far = np.minimum(boxes[:, None, 2:], others[:, 2:])
     shared, areas, other_areas = (

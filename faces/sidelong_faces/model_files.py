@@ -1,6 +1,7 @@
 """The publishers' model files: where they come from, and the check that they are the right ones."""
 
 import hashlib
+import logging
 import os
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -95,7 +96,9 @@ LIVEPORTRAIT = [
         "82a4fa6735ca58432b6ce39301b4b9ee066dea47",
     )
     for network, sha256 in {
-        "appearance_feature_extractor": "5279bb8654293dbdf327030b397f107237dd9212fb11dd75b83dfb635211ceb5",
+        "appearance_feature_extractor": (
+            "5279bb8654293dbdf327030b397f107237dd9212fb11dd75b83dfb635211ceb5"
+        ),
         "motion_extractor": "251e6a94ad667a1d0c69526d292677165110ef7f0cf0f6d199f0e414e8aa0ca5",
         "warping_module": "2f61a6f265fe344f14132364859a78bdbbc2068577170693da57fb96d636e282",
         "spade_generator": "4780afc7909a9f84e24c01d73b31a555ef651521a1fe3b2429bd04534d992aee",
@@ -111,7 +114,7 @@ def needed_by(choice: ModelChoice) -> list[ModelFile]:
 
 
 def obtain(choice: ModelChoice) -> dict[ModelFile, Path]:
-    """Checked paths of the files: from the models folder alone if there is one, else from the hub."""
+    """Checked paths: from the models folder alone if there is one, else from the hub."""
     files, folder, cache = needed_by(choice), choice.models_dir, choice.cache_dir / "models"
     if folder is not None:
         if missing := [file for file in files if not (folder / file.name).exists()]:
@@ -137,7 +140,7 @@ def _download(file: ModelFile, folder: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub as hub
 
-    hub.logging.set_verbosity_error()
+    hub.logging.set_verbosity(logging.ERROR)
     url = hub.hf_hub_url(file.repository, file.path_in_repository, revision=file.revision)
     reachable: Future[object] = Future()
 

@@ -44,9 +44,11 @@ class RgbPicture:
 
     @property
     def size(self) -> Size:
+        """Width and height in pixels."""
         return self.pixels.shape[1], self.pixels.shape[0]
 
     def region(self, bounds: Bounds, size: Size) -> Pixels:
+        """The part inside `bounds`, resized to `size`."""
         left, top, right, bottom = bounds
         return resize(self.pixels[top:bottom, left:right], size)
 
@@ -67,7 +69,7 @@ def whole(picture: Picture, scale: float = 1.0) -> Pixels:
 
 def warp(picture: Picture, transform: Floats, side: int) -> Pixels:
     """A square crop, black outside the picture. `transform` (2, 3) maps picture to crop."""
-    inverse = cv2.invertAffineTransform(transform.astype(np.float64))
+    inverse = np.asarray(cv2.invertAffineTransform(transform.astype(np.float64)), np.float64)
     corners = inverse @ np.array([[0, side, 0, side], [0, 0, side, side], [1, 1, 1, 1]])
     width, height = picture.size
     # Even bounds keep a video frame's half-size colour planes in step with its brightness.

@@ -24,6 +24,8 @@ class Standard:
     smallest_pixels: float
     """The longer side of its box."""
     most_doubt: float = 0.06
+    whole_width: bool = False
+    """For video, where a face that is half in view will soon be all in view."""
 
     def flaw(self, sighting: Sighting) -> Flaw | None:
         """The first reason not to use it."""
@@ -32,6 +34,9 @@ class Standard:
             return "too small"
         slack = 0.03 * sighting.detection.size_pixels
         if np.any(face.landmarks < -slack) or np.any(face.landmarks - slack > face.picture.size):
+            return "cut off"
+        left, _, right, _ = sighting.detection.box.tolist()
+        if self.whole_width and max(-left, right - face.picture.size[0]) > 2 * slack:
             return "cut off"
         if abs(face.pose.pitch_degrees) > _STEEPEST_PITCH_DEGREES:
             return "too steep"

@@ -51,7 +51,7 @@ class Recogniser:
 
 
 def load_recogniser(weights: Path, runtime: Runtime, last_layers: LastLayers) -> Recogniser:
-    """SFace, another ONNX model or an AdaFace checkpoint. Its name follows from the file's content."""
+    """SFace, another ONNX model or an AdaFace checkpoint. It is named by its content."""
     digest = sha256_of(weights)
     is_sface = digest == SFACE.sha256
     if weights.suffix.lower() == ".onnx" and not is_sface:

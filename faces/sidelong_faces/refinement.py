@@ -27,7 +27,7 @@ class Sighting:
     detection: Detection
     face: Face
     landmark_doubt: float
-    """How far the landmarks of the face and of its mirror image disagree, as a share of its size."""
+    """How far the landmarks of the face and of its mirror image disagree, in face sizes."""
 
 
 class Refiner:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
+from itertools import product
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ from sidelong_faces.recognition import Recogniser
 
 Order = tuple[Look, Turn]
 
+_USUAL_YAWS, _USUAL_PITCHES = (-90, -75, -60, -45, -30, 30, 45, 60, 75, 90), (-15, 0, 15)
 _WAITING_ORDERS = 32
 _ORDERS_PER_BATCH = 8
 
@@ -51,6 +53,20 @@ class Studio:
         for (look, turn), crop in zip(missing, crops, strict=True):
             look.views[turn] = None if crop is None else next(embeddings)
 
+    def prepare(self, templates: Sequence[Look]) -> None:
+        """Make the views that people who walk past a camera will ask of these templates."""
+        poses = [
+            self.animator.nearest_pose(HeadPose(*angles))
+            for angles in product(_USUAL_YAWS, _USUAL_PITCHES)
+        ]
+        self.order(
+            [
+                (look, Turn.towards(pose, mirrored=pose.yaw_degrees * look.pose.yaw_degrees < 0))
+                for look, pose in product(templates, poses)
+                if abs(pose.yaw_degrees) > abs(look.pose.yaw_degrees)
+            ]
+        )
+
     def pictures(self, orders: Sequence[Order]) -> list[Pixels | None]:
         """The aligned crop of each view."""
         jobs = [
@@ -61,7 +77,7 @@ class Studio:
 
 
 class BackgroundStudio:
-    """Renders on a thread of its own, newest order first, at a bounded rate. Nobody waits for it."""
+    """Renders on a thread of its own, newest order first, at a bounded rate."""
 
     def __init__(self, studio: Studio, views_per_second: float) -> None:
         self._studio = studio

@@ -17,7 +17,7 @@ _MOST_MEMBERS = 256
 
 
 def same_room_shift(pose_class: int) -> float:
-    """The deviations that a shared camera gives a stranger, assumed until a gallery shows otherwise."""
+    """The deviations that a shared camera gives a stranger, until a gallery shows otherwise."""
     turned = pose_class >= FIRST_TURNED_CLASS
     return _SAME_ROOM_MEANS[turned] * _TAIL_GAINS[turned]
 

@@ -96,18 +96,18 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 def _prepare(connection: sqlite3.Connection, path: Path | str) -> None:
     application, version, tables = connection.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+        "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+        " FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if tables and application != _APPLICATION_ID:
         raise GalleryError(f"{path}: not a Sidelong gallery")
     if version > FORMAT_VERSION:
-        raise GalleryError(
-            f"{path}: has format {version}, and this Sidelong reads up to {FORMAT_VERSION}; upgrade it"
-        )
+        raise GalleryError(f"{path}: has format {version}, which needs a newer Sidelong")
     connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
     if not tables:
         schema = files("sidelong_gallery").joinpath("schema.sql").read_text()
         connection.executescript(
             f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {schema}"
-            f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+            f"PRAGMA application_id = {_APPLICATION_ID};"
+            f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sidelong_faces.errors import PictureError, SidelongError
-from sidelong_faces.look import Look, Turn
+from sidelong_faces.look import Look
 from sidelong_faces.models import Models
 from sidelong_gallery import portraits
 from sidelong_gallery.matching import Matcher
@@ -17,7 +17,6 @@ from sidelong_gallery.templates import record_of, view_rows
 _LOOK_ALIKE, _SURELY_SAME, _NO_LIKENESS = 6.0, 4.0, 2.0
 _TELLING_YAW_DEGREES = 45
 _MOST_REFERENCES = 32
-_PREPARED_YAWS, _PREPARED_PITCHES = (30, 45, 60, 75, 90), (-15, 0, 15)
 
 
 @dataclass
@@ -84,8 +83,8 @@ class Enroller:
                 if digest in seen:
                     outcome.already_enrolled += 1
                 elif self._read_clip and portraits.is_clip(path):
-                    found += self._one_person(
-                        portraits.from_clip(path, digest, analyser, self._read_clip)
+                    found += portraits.from_clip(
+                        path, digest, analyser, self._read_clip, self._same
                     )
                 else:
                     found.append(portraits.from_photo(path, digest, analyser))
@@ -94,23 +93,14 @@ class Enroller:
                 outcome.refusals.append(str(error))
         return found
 
-    def _one_person(self, frames: list[Portrait]) -> list[Portrait]:
-        """A clip's frames, unless it shows one person and then another."""
-        looks = [frame.looks[0] for frame in frames]
-        for index in range(1, len(looks)):
-            if self._matcher.likeness(looks[index], looks[:index]) < _NO_LIKENESS:
-                raise PictureError(
-                    f"{frames[0].path}: seems to show more than one person; film one alone"
-                )
-        return frames
+    def _same(self, look: Look, others: list[Look]) -> bool:
+        return self._matcher.likeness(look, others) >= _SURELY_SAME
 
     def _meant(self, portrait: Portrait, others: list[Look]) -> Look:
         """The portrait's only face, or the only one that matches the person's other photos."""
         if len(portrait.looks) == 1:
             return portrait.looks[0]
-        alike = [
-            look for look in portrait.looks if self._matcher.likeness(look, others) >= _SURELY_SAME
-        ]
+        alike = [look for look in portrait.looks if self._same(look, others)]
         if len(alike) != 1:
             raise PictureError(
                 f"{portrait.path}: shows {len(portrait.looks)} faces; crop it to the one you mean, "
@@ -132,21 +122,16 @@ class Enroller:
             outcome.warnings.append(f"{resemblance}; if they are one person, neither will be named")
         elif others and own_score < _NO_LIKENESS:
             mismatch = f"{portrait.path}: does not look like the other photos of {outcome.name!r}"
-            # A true profile often matches no frontal photo, and one other photo may be the wrong one.
-            if abs(look.pose.yaw_degrees) < _TELLING_YAW_DEGREES and self._agree(others):
+            # A true profile often matches no frontal photo, and a lone other may be the odd one.
+            agreed = (self._same(other, others[:index]) for index, other in enumerate(others))
+            if abs(look.pose.yaw_degrees) < _TELLING_YAW_DEGREES and any(agreed):
                 raise PictureError(f"{mismatch}; is it misfiled?")
             outcome.warnings.append(f"{mismatch}; check that it is not misfiled")
-
-    def _agree(self, looks: list[Look]) -> bool:
-        return any(
-            self._matcher.likeness(look, looks[:index]) >= _SURELY_SAME
-            for index, look in enumerate(looks)
-        )
 
     def _save(self, accepted: list[tuple[Portrait, Look]], outcome: Outcome) -> None:
         models, studio = self._models, self._studio
         if studio:
-            studio.order([(look, turn) for _, look in accepted for turn in _likely_turns(look)])
+            studio.prepare([look for _, look in accepted])
         with self._store.transaction():
             for portrait, look in accepted:
                 record = record_of(
@@ -163,15 +148,3 @@ class Enroller:
                 outcome.added.append(portrait.label)
                 if studio:
                     self._store.add_views(template_id, studio.animator.name, view_rows(look))
-
-
-def _likely_turns(template: Look) -> list[Turn]:
-    """The views that people who walk past a camera will ask of a template."""
-    yaw = template.pose.yaw_degrees
-    return [
-        Turn(side * yaw < 0, side * target, pitch)
-        for side in (-1, 1)
-        for target in _PREPARED_YAWS
-        for pitch in _PREPARED_PITCHES
-        if target > abs(yaw)
-    ]

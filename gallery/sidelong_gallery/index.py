@@ -42,7 +42,7 @@ class TemplateIndex:
     def drop_erased(self, store: Store) -> None:
         """Remove the templates that the store no longer has."""
         kept = np.isin(self.template_ids, store.template_ids())
-        self._flat.remove_ids(np.flatnonzero(~kept))
+        self._flat.remove_ids(faiss.IDSelectorBatch(np.flatnonzero(~kept)))
         before = zip(self.template_ids, self.person_ids, self._classes, kept, strict=True)
         self.template_ids, self.person_ids, self._classes = [], [], []
         self.rows_of.clear()

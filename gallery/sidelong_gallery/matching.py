@@ -159,7 +159,8 @@ class Matcher:
         """The best score of `look` against `others`, by real views; 0 if there are none."""
         if not others:
             return 0.0
-        return float(self.tuning.scores(*map(self.tuning.real_points, ([look], others))).max())
+        point, references = self.tuning.real_points([look]), self.tuning.real_points(others)
+        return float(self.tuning.scores(point, references).max())
 
     def looks_of(self, person: Person) -> list[Look]:
         """A person's templates."""
@@ -185,7 +186,7 @@ class Matcher:
         floor: float,
         ignored: Person | None,
     ) -> Match:
-        """Only the leaders are rescored with views, and of those only the ones that reach `floor`."""
+        """Only the leaders are rescored with views, and only if they reach `floor`."""
         weights, ignored_id = floats(merits), ignored.id if ignored else None
         point = self._fused(self.tuning.vectors(looks), weights, looks[0])
         rows = self._shortlist(point, ignored_id)

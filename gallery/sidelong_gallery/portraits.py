@@ -7,7 +7,6 @@ from pathlib import Path
 
 from sidelong_faces.analyser import Analyser
 from sidelong_faces.errors import PictureError
-from sidelong_faces.face import Face
 from sidelong_faces.look import Look
 from sidelong_faces.photos import read_photo
 from sidelong_faces.pictures import Picture
@@ -35,7 +34,7 @@ _CLIP_SUFFIXES = {
 _CLIP_YAW_STEP_DEGREES = 35
 _BYSTANDER_SIZE, _BYSTANDER_SIZE_AT_EDGE = 0.2, 0.5
 _REMEDIES: dict[Flaw, str] = {
-    "too small": f"use one in which it is at least {ENROLMENT_STANDARD.smallest_pixels} pixels high",
+    "too small": f"it must be at least {ENROLMENT_STANDARD.smallest_pixels} pixels high",
     "cut off": "use one that shows it whole",
     "too steep": "use one taken nearer to eye level",
     "unclear": "use a sharper one with nothing in front of the face",
@@ -80,9 +79,16 @@ def from_photo(path: Path, digest: str, analyser: Analyser) -> Portrait:
     return Portrait(path, _label(path), digest, analyser.looks(faces))
 
 
-def from_clip(path: Path, digest: str, analyser: Analyser, read_clip: ClipReader) -> list[Portrait]:
+def from_clip(
+    path: Path,
+    digest: str,
+    analyser: Analyser,
+    read_clip: ClipReader,
+    same_person: Callable[[Look, list[Look]], bool],
+) -> list[Portrait]:
     """The best frame at each yaw, the most frontal first, of a clip that shows one person."""
-    best: dict[int, tuple[float, float, Face]] = {}
+    best: dict[int, tuple[float, float, Look]] = {}
+    latest: list[Look] = []
     for seconds, picture in read_clip(path):
         if seconds > MAX_CLIP_SECONDS:
             raise PictureError(
@@ -91,21 +97,23 @@ def from_clip(path: Path, digest: str, analyser: Analyser, read_clip: ClipReader
         sightings = analyser.sightings(picture)
         if not sightings or ENROLMENT_STANDARD.flaw(sightings[0]):
             continue
-        if len(_contenders(sightings)) > 1:
-            raise PictureError(f"{path}: shows several people at {seconds:.1f} s; film one alone")
-        face, worth = sightings[0].face, merit(sightings[0])
-        step = round(face.pose.yaw_degrees / _CLIP_YAW_STEP_DEGREES)
+        [look], worth = analyser.looks([sightings[0].face]), merit(sightings[0])
+        known = latest + [each for _, _, each in best.values()]
+        if len(_contenders(sightings)) > 1 or (known and not same_person(look, known)):
+            raise PictureError(
+                f"{path}: seems to show a second person at {seconds:.1f} s; film one alone"
+            )
+        latest, step = [look], round(look.pose.yaw_degrees / _CLIP_YAW_STEP_DEGREES)
         if step not in best or worth > best[step][0]:
-            best[step] = worth, seconds, face
+            best[step] = worth, seconds, look
     if not best:
         raise PictureError(f"{path}: no frame shows a face that is large and clear enough")
     chosen = [best[step] for step in sorted(best, key=abs)]
-    looks = analyser.looks([face for _, _, face in chosen])
     return [
         Portrait(
             path, f"{_label(path)}@{seconds:.1f}s", f"{digest}@{index}" if index else digest, [look]
         )
-        for index, ((_, seconds, _), look) in enumerate(zip(chosen, looks, strict=True))
+        for index, (_, seconds, look) in enumerate(chosen)
     ]
 
 

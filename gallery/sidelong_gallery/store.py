@@ -83,6 +83,11 @@ class Store:
             )
             return [Listing(Person(id, name), count, at) for id, name, count, at in rows]
 
+    def count_people(self) -> int:
+        """How many are enrolled."""
+        with self._database.reading() as sql:
+            return int(sql.execute("SELECT count(*) FROM people").fetchone()[0])
+
     def find(self, name_or_id: str) -> Person | None:
         """The one person with this name or id."""
         key = checked_name(name_or_id)
@@ -95,7 +100,7 @@ class Store:
         return found[0] if found else None
 
     def add(self, name: str, record: TemplateRecord) -> tuple[Person, int | None]:
-        """Give a template to the person of this name, who may be new. Its id is None if they had it."""
+        """Give a template to the person of this name, who may be new. A repeat gets no id."""
         *template, jpeg, landmarks = record
         with self._database.writing() as sql:
             self.check_recogniser(record.recogniser)
@@ -140,7 +145,10 @@ class Store:
     def revision(self) -> Revision:
         """Cheap enough to ask for every frame."""
         with self._database.reading() as sql:
-            query = "SELECT (SELECT coalesce(max(id), 0) FROM templates), erasures, rewrites FROM revision"
+            query = (
+                "SELECT (SELECT coalesce(max(id), 0) FROM templates), erasures, rewrites"
+                " FROM revision"
+            )
             return Revision(*sql.execute(query).fetchone())
 
     def template_ids(self, person: Person | None = None) -> list[int]:

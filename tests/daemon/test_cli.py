@@ -118,7 +118,8 @@ def test_cuda_that_is_asked_for_and_missing_is_refused(sidelong):
             {"torch", "numpy", "cv2"},
         ),
         (
-            "from sidelong_daemon.cli import app; app(['models', '--device=cpu'], standalone_mode=False)",
+            "from sidelong_daemon.cli import app; "
+            "app(['models', '--device=cpu'], standalone_mode=False)",
             {"torch", "openvino_telemetry"},
         ),
     ],

@@ -204,19 +204,19 @@ class TestThePapersAreInTheDaemonsPath:
         ("template_pan", "pan"), [("+0", "-75"), ("+15", "-75"), ("-15", "+75")]
     )
     def test_a_frontal_template_is_turned_towards_a_profile_look(
-        self, template_pan, pan, sidelong, data, tmp_path, monkeypatch
+        self, template_pan, pan, sidelong, data, monkeypatch
     ):
         template, profile = (
             next(data.glob(f"pointing04/Person01/*[0-9]+0{each}.jpg"))
             for each in (template_pan, pan)
         )
         sidelong("enroll", template, "--name", "pointing01")
-        role, score, with_views = self.naming(sidelong, profile)  # A photo is a film of one frame.
+        role, _, with_views = self.naming(sidelong, profile)  # A photo is a film of one frame.
         assert (role, with_views) == ("driving", True)
         if template_pan != "+0":
             assert sidelong("verify", template, profile, "--json").records[0]["mirrored"]
         monkeypatch.setenv("SIDELONG_ANIMATOR", "none")
-        assert self.naming(sidelong, profile)[1] != score
+        assert not self.naming(sidelong, profile)[2]
 
     def test_each_side_is_mapped_by_ptfrm_for_its_own_pose(
         self, sidelong, film, models, hopper, gallery

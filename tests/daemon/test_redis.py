@@ -107,7 +107,8 @@ def test_an_rtsp_camera_is_watched_through_an_outage_until_sigterm(
     camera = RtspCamera(tmp_path, clip)
     config = tmp_path / "sidelong.toml"
     config.write_text(
-        f'[redis]\nurl = "{redis_server.url}"\n[[cameras]]\nname = "door"\nurl = "{camera.url}"\nlabels = {{way = "in"}}'
+        f'[redis]\nurl = "{redis_server.url}"\n[[cameras]]\nname = "door"\n'
+        f'url = "{camera.url}"\nlabels = {{way = "in"}}'
     )
     camera.start()
     try:

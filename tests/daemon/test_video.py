@@ -18,7 +18,9 @@ SCENE = np.asarray(portraits.scene((HOPPER, 100, 60)))
 def encode(path, codec, pixel_format, options=None, rotation=0, frames=25):
     pixels = np.ascontiguousarray(np.rot90(SCENE, -rotation // 90))
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec, 25, {"x265-params": "log-level=none"})
+        stream = container.add_stream(
+            codec, 25, {"x265-params": "log-level=none"} if codec == "libx265" else {}
+        )
         context = stream.codec_context
         (context.height, context.width), context.pix_fmt = pixels.shape[:2], pixel_format
         if rotation:

@@ -21,13 +21,17 @@ from tests.support.needs import need
 
 
 def published(path):
-    """onnxruntime on the publisher's graph, less the stale inputs that make it refuse the file."""
+    """Onnxruntime on the publisher's graph, less the stale inputs that make it refuse the file."""
     model = onnx.load(path)
     del model.graph.input[1:]
-    sizes = {tensor.name: np.prod(tensor.dims) for tensor in model.graph.initializer}
+    shapes = {tensor.name: list(tensor.dims) for tensor in model.graph.initializer}
     for node in model.graph.node:
-        if node.op_type == "DequantizeLinear" and sizes[node.input[1]] == 1:
-            del node.attribute[:]  # It also refuses a block size where there is but one block.
+        # It also refuses a block size on a tensor that is one block, which is the same as none.
+        if node.op_type == "DequantizeLinear" and np.prod(shapes[node.input[1]]) == 1:
+            del node.attribute[:]
+            for tensor in model.graph.initializer:
+                if tensor.name in node.input[1:]:
+                    del tensor.dims[:]
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

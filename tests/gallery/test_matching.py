@@ -141,13 +141,13 @@ def test_a_refresh_takes_in_enrolments_erasures_and_new_weights(site):
 
 def test_synthetic_views_do_not_raise_what_strangers_score(models, data, look_at):
     store = Store(None)
-    for person in range(1, 31):
+    for person in range(101, 131):
         look = look_at(data / f"cfp/Data/Images/{person:03}/frontal/01.jpg")
         store.add(
             str(person), record_of(look, "photo", "photo", models.analyser.recogniser.name, "")
         )
     strangers = [
-        look_at(data / f"cfp/Data/Images/{person}/profile/02.jpg") for person in range(301, 381)
+        look_at(data / f"cfp/Data/Images/{person:03}/profile/01.jpg") for person in range(1, 81)
     ]
     without, with_views = (
         [

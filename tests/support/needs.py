@@ -1,4 +1,4 @@
-"""What some tests need. TESTS_REQUIRE=data,redis-server,mediamtx,cuda turns a skip into a failure."""
+"""What some tests need. TESTS_REQUIRE=data,redis-server,mediamtx,cuda makes a skip fail."""
 
 import os
 import shutil

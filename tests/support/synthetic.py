@@ -3,8 +3,8 @@
 import numpy as np
 
 from sidelong_faces.arrays import floats, unit_length
-from sidelong_faces.look import Look
 from sidelong_faces.face import Face
+from sidelong_faces.look import Look
 from sidelong_faces.pose import HeadPose
 from sidelong_gallery.fitting.samples import Samples
 

@@ -1,4 +1,4 @@
-"""The `sidelong` command. Commands import their heavy libraries late, so that light ones start fast."""
+"""The `sidelong` command. Heavy libraries are imported late, so that it starts fast."""
 
 from sidelong_daemon.cli.app import app, main
 

@@ -95,7 +95,7 @@ def train(
         )
         say(
             f"Used {trained.photos:,} of {counted(len(photos), 'photo')}. Of the matched pairs of "
-            f"{trained.held_out_people} held-out people, {trained.percent_with:.2f}% pass with the new "
+            f"{trained.held_out_people} held-out people, {trained.percent_with:.2f}% pass with new "
             f"weights and {trained.percent_without:.2f}% with none."
         )
         if trained.is_worse:
@@ -129,9 +129,7 @@ def calibrate(context: typer.Context, folder: PeopleFolder) -> None:
         install_tuning(
             engine.store, engine.models.analyser.recogniser.name, Tuning(before.ptfrm, calibration)
         )
-    say(
-        f"Calibrated on {len(samples):,} of {len(photos):,} photos, of {samples.people_count:,} people"
-    )
+    say(f"Calibrated on {len(samples):,} of {len(photos):,} photos ({samples.people_count} people)")
 
 
 def untrain(context: typer.Context) -> None:
@@ -162,9 +160,7 @@ def _evaluate_photos(
     dataset = read_dataset(path)
     looks = dict(enumerate(looks_of(dataset.photos, engine.models.analyser, tracked)))
     if faceless := sum(look is None for look in looks.values()):
-        tell(
-            f"No face was found in {counted(faceless, 'photo')}; their trials count as failures to match"
-        )
+        tell(f"No face was found in {counted(faceless, 'photo')}; their trials count as misses")
     method = Method.configured(engine.store, engine.models, engine.settings.false_name_rate)
     results = runner.evaluate(dataset, [(method, looks)] * 2, tracked, with_ablations=ablations)
     rows = report.rows_of(dataset.name, results)

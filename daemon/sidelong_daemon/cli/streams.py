@@ -113,14 +113,12 @@ def watch_sources(
         pipeline = stack.enter_context(engine.pipeline(sources, sink, every_frame=bool(annotate)))
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
-        if not engine.store.revision().newest_template:
-            tell(
-                f"warning: nobody is enrolled in {engine.settings.gallery}, so every face will be unknown"
-            )
+        people = engine.store.count_people()
         if any(source.live for source in sources):
-            structlog.get_logger().info(
-                "watching", sources=len(sources), device=engine.models.device
-            )
+            log = structlog.get_logger()
+            log.info("watching", sources=len(sources), enrolled=people, device=engine.models.device)
+            if not people:
+                log.warning("nobody is enrolled yet", gallery=str(engine.settings.gallery))
 
         progress = stack.enter_context(progress_bars())
         bars = {
@@ -137,10 +135,13 @@ def watch_sources(
 
         started = time.perf_counter()
         pipeline.run(stop, observe)
+        seconds = time.perf_counter() - started
     for failure in pipeline.failures:
         complain(failure)
     if not pipeline.failures or len(sources) > 1:
-        tell(_summary(pipeline, time.perf_counter() - started, engine.models.device))
+        tell(
+            f"{people:,} enrolled; {_summary(pipeline)}; {seconds:.2f} s on {engine.models.device}"
+        )
     return len(pipeline.failures)
 
 
@@ -185,18 +186,19 @@ def _sink(settings: "Settings", sources: list["Source"]) -> "Sink":
     return sink
 
 
-def _summary(pipeline: "Pipeline", seconds: float, device: str) -> str:
+def _summary(pipeline: "Pipeline") -> str:
     watches = pipeline.watches.values()
     counts = sum((watch.announcer.counts for watch in watches), Counter[str]())
     flaws = sum((watch.flaws for watch in watches), Counter[str]())
     with_views = sum(watch.decider.namings_with_views for watch in watches)
     dropped = sum(feed.dropped_frames for feed in pipeline.watches)
     parts = [
-        f"{counted(counts['left'], 'track')}, {counts['identified']} identified ({with_views} with synthetic views)",
+        f"{counted(counts['left'], 'track')}",
+        f"{counts['identified']} identified ({with_views} with synthetic views)",
         f"{counts['retracted']} retracted" if counts["retracted"] else "",
         f"{counted(sum(watch.frames for watch in watches), 'frame')} analysed",
         f"{dropped:,} dropped" if dropped else "",
         counted(sum(watch.looks for watch in watches), "look"),
         *(f"{counted(count, 'sighting')} {flaw}" for flaw, count in flaws.most_common()),
     ]
-    return f"{', '.join(filter(None, parts))}; {seconds:.2f} s on {device}"
+    return ", ".join(filter(None, parts))

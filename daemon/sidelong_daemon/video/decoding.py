@@ -81,15 +81,7 @@ def duration_seconds(source: Source) -> float | None:
 
 def _decoded(source: Source, container: InputContainer) -> Iterator[av.VideoFrame]:
     video = container.streams.best("video")
-    if not isinstance(video, av.VideoStream) or video.codec_context is None:
-        raise VideoError(f"{source}: there is no decoder for its video")
-    codec = video.codec_context
-    # Frame threads cost work in all and delay a live picture, so only large recordings get them.
-    if source.live or codec.width * codec.height <= _THREADED_ABOVE_PIXELS:
-        codec.thread_count = 1
-    else:
-        codec.thread_type = "AUTO"
-
+    codec = _decoder(source, video)
     reached, last_frame_at = 0.0, time.monotonic()
     any_frame = damaged_end = False
     try:
@@ -98,7 +90,7 @@ def _decoded(source: Source, container: InputContainer) -> Iterator[av.VideoFram
                 reached = max(
                     reached, float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 )
-            if packet.stream.index != video.index:
+            if packet.stream is not video:
                 continue
             damaged_end = packet.is_corrupt if packet.size else damaged_end
             for frame in _frames_of(packet, codec):
@@ -120,7 +112,21 @@ def _decoded(source: Source, container: InputContainer) -> Iterator[av.VideoFram
         raise VideoError(f"{source}: damaged or truncated; no frame could be decoded")
 
 
-def _frames_of(packet: av.Packet, codec: av.VideoCodecContext) -> list[av.VideoFrame]:
+def _decoder(source: Source, video: object) -> av.VideoCodecContext:
+    if not isinstance(video, av.VideoStream) or video.codec_context is None:
+        raise VideoError(f"{source}: there is no decoder for its video")
+    codec = video.codec_context
+    # Frame threads cost work in all and delay a live picture, so only large recordings get them.
+    if source.live or codec.width * codec.height <= _THREADED_ABOVE_PIXELS:
+        codec.thread_count = 1
+    else:
+        codec.thread_type = "AUTO"
+    return codec
+
+
+def _frames_of(
+    packet: "av.Packet[av.stream.Stream]", codec: av.VideoCodecContext
+) -> list[av.VideoFrame]:
     try:
         return codec.decode(packet)
     except av.InvalidDataError:  # The next key frame mends a corrupt packet.

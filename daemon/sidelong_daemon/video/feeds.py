@@ -70,7 +70,7 @@ class Feeds:
             thread.join(_PARTING_SECONDS / len(self._threads))
 
     def take(self, timeout_seconds: float) -> list[dict[Feed, Frame | Ended]] | None:
-        """All that is waiting, in rounds of one item a source; None once every source has finished."""
+        """All that is waiting, in rounds of one item a source; None once all have finished."""
         with self._changed:
             self._changed.wait_for(
                 lambda: any(feed.waiting for feed in self.feeds) or self._all_finished(),

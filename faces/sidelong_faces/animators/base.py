@@ -15,9 +15,8 @@ class Animator(Protocol):
     def name(self) -> str:
         """Tags stored views, so it changes whenever the pictures would."""
 
-    @property
-    def reaches_its_target(self) -> bool:
-        """Whether a view looks as far turned as it was asked to be."""
+    def nearest_pose(self, wanted: HeadPose) -> HeadPose:
+        """The pose within this animator's reach that is most like `wanted`."""
 
     def driving_pose(self, driving: Face) -> HeadPose:
         """The pose of a head crop by this animator's own measure, which `turn` can reproduce."""

@@ -33,11 +33,14 @@ class GeometricAnimator:
     """One warp, of a tenth of a millisecond. It turns about the upright axis, and 45° at most."""
 
     name = "geometric-1"
-    reaches_its_target = False
+
+    def nearest_pose(self, wanted: HeadPose) -> HeadPose:
+        """A relief has no sides to show."""
+        return HeadPose(_reachable(wanted.yaw_degrees))
 
     def driving_pose(self, driving: Face) -> HeadPose:
-        """The nearest pose that it can make."""
-        return HeadPose(_reachable(driving.pose.yaw_degrees))
+        """It has no reading of its own, and takes the refiner's."""
+        return self.nearest_pose(driving.pose)
 
     def turn(self, jobs: Sequence[tuple[Face, HeadPose]]) -> list[Pixels | None]:
         """The aligned crop of each head crop at its target pose."""

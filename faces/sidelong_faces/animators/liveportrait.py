@@ -25,7 +25,6 @@ class LivePortraitAnimator:
     """Renders in the framing of the head crop, then finds and aligns the face again."""
 
     name = "liveportrait-1"
-    reaches_its_target = True
 
     def __init__(self, checkpoints: Sequence[Path], analyser: Analyser, device: str) -> None:
         self._analyser = analyser
@@ -35,6 +34,10 @@ class LivePortraitAnimator:
         # A stream of their own keeps the other networks from queueing behind a render.
         self._stream = torch.cuda.Stream(self._device) if self._on_gpu else None  # type: ignore[no-untyped-call]
 
+    def nearest_pose(self, wanted: HeadPose) -> HeadPose:
+        """It attempts any."""
+        return wanted
+
     @torch.inference_mode()
     def driving_pose(self, driving: Face) -> HeadPose:
         """The motion extractor's reading, so that no other estimator's error reaches the render."""
@@ -42,7 +45,7 @@ class LivePortraitAnimator:
         return HeadPose(-yaw, -pitch, roll)
 
     def turn(self, jobs: Sequence[tuple[Face, HeadPose]]) -> list[Pixels | None]:
-        """The aligned crop of each head crop at its target pose; None if it shows no usable face."""
+        """The aligned crop of each head crop at its target pose; None if it shows no face."""
         batch = _GPU_BATCH if self._on_gpu else 1
         renders = (self.render(jobs[start : start + batch]) for start in range(0, len(jobs), batch))
         return [self._aligned(render) for group in renders for render in group]

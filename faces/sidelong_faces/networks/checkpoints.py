@@ -45,7 +45,7 @@ def fill(module: nn.Module, state: State, path: Path) -> None:
             f"{path}: not the weights of {type(module).__name__}; the first misfit is {wrong[0]}"
         )
     module.load_state_dict({key: _without_denormals(state[key]) for key in shapes}, assign=True)
-    module.eval().requires_grad_(False)
+    module.eval().requires_grad_(requires_grad=False)
 
 
 def _without_denormals(tensor: Tensor) -> Tensor:

@@ -40,7 +40,9 @@ class RefinerNetwork(nn.Module):
         )
         rows, columns = torch.meshgrid(torch.arange(12.0), torch.arange(12.0), indexing="ij")
         self.cells: Tensor
-        self.register_buffer("cells", torch.stack([columns, rows]).flatten(1) + 0.5, False)
+        self.register_buffer(
+            "cells", torch.stack([columns, rows]).flatten(1) + 0.5, persistent=False
+        )
 
     @classmethod
     def from_file(cls, path: Path) -> Self:

@@ -55,7 +55,7 @@ def open_runtime(device: Device, cache: Path) -> Runtime:
         return TorchRuntime("cuda")
     if device == "cuda":
         raise ModelError(
-            "device is cuda, but torch finds no GPU; check the driver and that torch is a CUDA build"
+            "device is cuda, but torch finds no GPU; check the driver and torch's build"
         )
     from sidelong_faces.runtime.cpu import OpenVinoRuntime
 

@@ -23,6 +23,8 @@ from sidelong_faces.runtime.base import Blueprint, Network
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino  # noqa: E402
 
+__all__ = ["OpenVinoRuntime", "openvino"]  # Import OpenVINO from here, to keep it silent.
+
 _NETWORK_SOURCES = Path(__file__).parents[1] / "networks"
 _MOST_STREAMS = 8
 _LIGHT_NETWORK_BYTES = 1_000_000
@@ -41,9 +43,11 @@ class OpenVinoRuntime:
 
     @property
     def description(self) -> str:
+        """The kind of device and its model."""
         return f"cpu ({self._core.get_property('CPU', 'FULL_DEVICE_NAME').strip()})"
 
     def load(self, blueprint: Blueprint) -> Network:
+        """Only the first load on a machine imports torch, to convert the module."""
         folder = self._cache / f"{blueprint.weights.stem}-{_fingerprint(blueprint)}"
         if not folder.exists():
             try:
@@ -112,7 +116,7 @@ class _LightNetwork:
 
 
 class _HeavyNetwork:
-    """Runs each picture of a batch on a core of its own, which scales better than sharing one out."""
+    """Runs each picture of a batch on a core of its own, which beats sharing one picture out."""
 
     def __init__(self, model: openvino.CompiledModel, streams: int) -> None:
         self._model = model

@@ -27,11 +27,13 @@ class TorchRuntime:
 
     @property
     def description(self) -> str:
+        """The kind of device and its model."""
         if self._device.type == "cuda":
             return f"cuda ({torch.cuda.get_device_name(self._device)})"
         return f"{self._device.type} (torch)"
 
     def load(self, blueprint: Blueprint) -> Network:
+        """Graphs are captured later, as each shape of input first comes."""
         module = blueprint.build().to(self._device)
         half = blueprint.half_precision and self._device.type == "cuda"
         return _BatchedNetwork(module, self._device, self._lock, half=half)

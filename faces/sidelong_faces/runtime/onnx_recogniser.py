@@ -1,4 +1,4 @@
-"""Runs a user's own ArcFace-style ONNX file, such as buffalo_l's or AuraFace's, with onnxruntime."""
+"""Runs a user's own ArcFace-style ONNX file, such as buffalo_l's, with onnxruntime."""
 
 import os
 from pathlib import Path
@@ -43,6 +43,7 @@ class OnnxNetwork:
             )
 
     def __call__(self, batch: Pixels) -> Floats:
+        """The embeddings of aligned crops."""
         planes = floats(batch.transpose(0, 3, 1, 2)) / 127.5 - 1
         parts = np.split(planes, len(planes)) if self._input.shape[0] == 1 else [planes]
         outputs = [self._session.run(None, {self._input.name: part})[0] for part in parts]

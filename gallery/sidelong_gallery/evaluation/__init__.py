@@ -1,1 +1,1 @@
-"""Measures accuracy on public protocols or a site's own photos, through the steps that the daemon uses."""
+"""Measures accuracy on public protocols or a site's photos, by the daemon's own steps."""

@@ -15,7 +15,7 @@ _REAL_WEIGHTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 def ablations(default: Method, unseen: Samples | None) -> dict[str, Method]:
-    """Variants of `default`. Those of PTFRM are fitted on `unseen`, people who will not be scored."""
+    """Variants of `default`. Those of PTFRM are fitted on `unseen`, who will not be scored."""
     studio, dimensions = default.models.studio, default.models.analyser.recogniser.dimensions
     methods = {"no augmentation": replace(default, tta=PoseTta(None))}
     if studio:

@@ -42,7 +42,8 @@ def people_folder(root: Path) -> Dataset:
     """Each person's first photo is enrolled for 1:N. For 1:1, their photos are split in two."""
     photos: list[Photo] = []
     templates = defaultdict(list)
-    galleries, probes = [], []
+    galleries: list[int] = []
+    probes: list[int] = []
     people = [
         (name, files) for name, files in read_people_folder(root).files_by_name.items() if files
     ]
@@ -73,7 +74,8 @@ def _cfp(root: Path) -> Dataset:
         ]
         for kind in "FP"
     )
-    files, protocols, halves = frontals + profiles, defaultdict(list), {}
+    files, protocols = frontals + profiles, defaultdict(list)
+    halves: dict[str, int] = {}
     for kind, second_start in (("FP", len(frontals)), ("FF", 0)):
         for fold in range(FOLDS):
             for truth in ("same", "diff"):
@@ -92,13 +94,15 @@ def _cfp(root: Path) -> Dataset:
 
 
 def _from_pairs(name: str, listed: Sequence[_Listed]) -> Dataset:
-    """Folds take equal runs of the matched and of the mismatched pairs, in whatever order they come."""
+    """Folds take equal runs of the matched and of the mismatched pairs, in any order."""
     totals = {truth: sum(same == truth for *_, same in listed) for truth in (True, False)}
     if min(totals.values()) < FOLDS:
         raise DataError(f"{name}: ten folds need at least ten matched and ten mismatched pairs")
     places: dict[Path | bytes, int] = {}
-    halves, counts, pairs = {}, dict.fromkeys(totals, 0), []
-    people = DisjointSet[int]()  # Lists give no names, so matched pairs say who is one person.
+    halves: dict[int, int] = {}
+    counts, pairs = dict.fromkeys(totals, 0), []
+    # Lists give no names, so matched pairs say who is one person.
+    people: DisjointSet[int] = DisjointSet()
     for *sources, same in listed:
         fold = counts[same] * FOLDS // totals[same]
         counts[same] += 1

@@ -31,7 +31,7 @@ class Outcomes:
     yaws_degrees: NDArray[np.float64]
 
     def rate(self) -> Estimate:
-        """The wider of two intervals: one person's trials are not independent, and rare is not normal."""
+        """The wider of two intervals: a person's trials are alike, and rare is not normal."""
         by_person, exact = (
             _clustered(self.hits, self.people),
             binomial(int(self.hits.sum()), len(self.hits)),
@@ -74,7 +74,7 @@ def best_threshold(scores: NDArray[np.float64], same: Flags) -> float:
 
 
 def search_outcomes(trials: Sequence[SearchTrial]) -> dict[str, Outcomes]:
-    """TPIR's threshold is set for each gallery, to name 1% of the probes when they are strangers."""
+    """TPIR's threshold is set for each gallery, to name 1% of the probes as strangers."""
     column = dict(zip(SearchTrial._fields, map(np.array, zip(*trials, strict=True)), strict=True))
     first, above = column["rank"] == 1, np.zeros(len(trials), bool)
     for gallery in np.unique(column["gallery"]):

@@ -69,7 +69,7 @@ def _moments(vectors: Floats, samples: Samples, prior: Calibration | None) -> Ca
 def _blended(
     vectors: Floats, people: Integers, prior: tuple[Floats, Floats], prior_worth: float
 ) -> tuple[Floats, Floats]:
-    """A mean and a covariance. A few people are left out altogether, lest their faces be read back."""
+    """A mean and a covariance. A mere few people are ignored, lest their faces be read back."""
     _, owner, counts = np.unique(people, return_inverse=True, return_counts=True)
     if len(counts) < FEWEST_PEOPLE // (2 * _FOLDS):
         return prior
@@ -96,7 +96,7 @@ def _tails(deviations: Floats, kinds: Integers, prior: Calibration | None) -> Fl
 
 
 def _tail(deviations: Floats) -> list[float]:
-    """The lightest t-distribution that is surely no lighter than the data, as far out as they go."""
+    """The lightest t-distribution that is surely no lighter than the data, as far as they go."""
     centre, scale = float(deviations.mean()), float(deviations.std())
     standard = np.sort((deviations - centre) / scale)
     shares = np.array(

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler
 
 from sidelong_faces.arrays import Floats, Integers
 from sidelong_faces.networks.ptfrm import PoseLoss, PtfrmNetwork
@@ -95,8 +98,8 @@ def fit_ptfrm(
     )
     objective = _Objective(totals / torch.bincount(people)[:, None], backbone)
     optimiser = _optimiser(objective)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    parts = (objective, optimiser, schedule)
+    schedule = CosineAnnealingLR(optimiser, steps)
+    parts: list[nn.Module | Optimizer | LRScheduler] = [objective, optimiser, schedule]
     if checkpoint and checkpoint.exists():
         for part, state in zip(parts, torch.load(checkpoint, weights_only=True), strict=True):
             part.load_state_dict(state)
@@ -117,8 +120,8 @@ def fit_ptfrm(
     return objective.ptfrm.eval().folded(yaw_only=yaw_only)
 
 
-def _optimiser(objective: _Objective) -> torch.optim.Optimizer:
-    published = [
+def _optimiser(objective: _Objective) -> Optimizer:
+    published: list[dict[str, Any]] = [
         {
             "params": [tensor],
             "lr": _BACKBONE_LEARNING_RATE * tensor.detach().square().mean().sqrt().item(),

@@ -1,4 +1,4 @@
-"""What `sidelong train` does: fit, validate on other people, and say whether it is worth installing."""
+"""What `sidelong train` does: fit, validate on other people, and install."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,7 +36,7 @@ class TrainingOptions:
 
 @dataclass(frozen=True)
 class Trained:
-    """New weights, and the percentage of held-out matched pairs that pass with them and with none."""
+    """New weights, and the share of held-out matched pairs that pass with them and without."""
 
     tuning: Tuning
     last_layers: bytes | None
@@ -113,12 +113,12 @@ def _shortage(samples: Samples, held: Samples) -> str | None:
         return f"training needs usable photos of {needed} people, and found {samples.people_count}"
     counts = np.bincount(held.people)
     if (counts * (counts - 1) // 2).sum() < _FEWEST_MATCHED_PAIRS:
-        return "too few people have several photos to validate on; give each three or more, at different poses"
+        return "too few people have several photos; give each three or more, at different poses"
     return None
 
 
 def _percent_passing(held: Samples, tuning: Tuning) -> float:
-    """Averaged over thresholds that pass from one stranger in 100 to one in 10,000, to steady it."""
+    """Averaged over thresholds that pass from one stranger in 100 to one in 10,000."""
     held = held[np.arange(min(len(held), _MOST_VALIDATION_PHOTOS))]
     points = tuning.points(tuning.ptfrm.vectors(held.embeddings, held.poses), held.poses)
     deviations = tuning.calibration.deviations(points, points)

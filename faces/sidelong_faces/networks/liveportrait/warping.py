@@ -79,7 +79,7 @@ class _DenseMotion(nn.Module):
 
         # All fields are sampled at once, stacked along the depth.
         moved = _sample(self.norm(self.compress(volume)).relu(), fields.flatten(1, 2))
-        moved = moved.unflatten(2, (_FIELDS, -1)).transpose(1, 2)
+        moved = torch.unflatten(moved, 2, (_FIELDS, -1)).transpose(1, 2)
         heat = (bumps(driving) - bumps(source))[:, :, None]
         features = self.hourglass(torch.cat([heat, moved], dim=2).flatten(1, 2))
         flow = (self.mask(features).float().softmax(dim=1)[..., None] * fields).sum(dim=1)
