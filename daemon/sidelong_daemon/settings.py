@@ -26,6 +26,7 @@ from sidelong_faces.choices import (
 
 PREFIX = "SIDELONG_"
 MAX_FILE_BYTES = 1_000_000
+_PASTED = "\xa0\u201c\u201d\u2018\u2019"
 _PLACES = ("gallery", "recogniser_file", "animator_dir", "models_dir", "weights_dir", "cache_dir")
 
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -104,6 +105,9 @@ class Settings(_Section):
         )
 
 
+SECTIONS: dict[int | str, type[_Section]] = {"redis": RedisSettings, "cameras": CameraSettings}
+
+
 class _Environment(BaseSettings, Settings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="_", env_nested_max_split=1, env_ignore_empty=True
@@ -139,7 +143,8 @@ def _from_file(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SettingsError(f"{path}: not valid TOML: {error}") from error
+        pasted = "; it has no-break spaces or curly quotes" if set(text) & set(_PASTED) else ""
+        raise SettingsError(f"{path}: not valid TOML: {error}{pasted}") from error
     # A service's working folder is seldom the one that its settings were written in.
     for key in _PLACES:
         if isinstance(values.get(key), str):
@@ -183,9 +188,8 @@ def _explained(error: ErrorDetails) -> str:
 
 
 def _suggestion(place: tuple[int | str, ...]) -> str:
-    sections: dict[int | str, type[_Section]] = {"redis": RedisSettings, "cameras": CameraSettings}
     key = str(place[-1])
-    known: Iterable[str] = (sections[place[0]] if len(place) > 1 else Settings).model_fields
+    known: Iterable[str] = (SECTIONS[place[0]] if len(place) > 1 else Settings).model_fields
     if len(place) > 1 and key in Settings.model_fields:
         return "; move it above the first [table]"
     return "".join(

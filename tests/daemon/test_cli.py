@@ -109,19 +109,16 @@ def test_cuda_that_is_asked_for_and_missing_is_refused(sidelong):
     sidelong("models", "--device", "cuda").assert_refused("no GPU")
 
 
+def running(*arguments):
+    return f"from sidelong_daemon.cli import app; app({arguments}, standalone_mode=False)"
+
+
 @pytest.mark.parametrize(
     ("statement", "unwanted"),
     [
         ("import sidelong_daemon.events", {"torch", "numpy", "cv2"}),
-        (
-            "from sidelong_daemon.cli import app; app(['people'], standalone_mode=False)",
-            {"torch", "numpy", "cv2"},
-        ),
-        (
-            "from sidelong_daemon.cli import app; "
-            "app(['models', '--device=cpu'], standalone_mode=False)",
-            {"torch", "openvino_telemetry"},
-        ),
+        (running("people"), {"torch", "numpy", "cv2"}),
+        (running("models", "--device=cpu"), {"torch", "openvino_telemetry"}),
     ],
 )
 def test_light_paths_leave_heavy_libraries_alone(statement, unwanted, models):

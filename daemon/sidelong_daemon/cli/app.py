@@ -1,6 +1,7 @@
 """The list of commands, and what becomes of their failures."""
 
 import inspect
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -67,6 +68,8 @@ def main() -> None:
     """Run the command line. A failure that the user can put right gets one line and status 1."""
     # NumPy's matrices here are small, and its idle threads would spin on the networks' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="sidelong")
     except SidelongError as error:
