@@ -11,7 +11,7 @@ demo: $(VENV)/.demo
 	$(BIN)/sidelong demo $(if $(MODELS),--models-dir "$(MODELS)")
 
 test: $(VENV)/.dev
-	bash tools/servers.sh
+	bash tools/get_servers.sh
 	$(if $(MODELS),SIDELONG_MODELS_DIR="$(MODELS)") $(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/.dev

@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks import false_names
 from sidelong_daemon.cli.output import say_table
+from sidelong_daemon.delivery.sinks import ListSink
 from sidelong_daemon.engine import open_engine
 from sidelong_daemon.passage_scores import read_truth, score_passages
-from sidelong_daemon.publishing import ListSink
 from sidelong_daemon.settings import Settings
 from sidelong_daemon.video.source import Source
 from sidelong_faces.models import load_models

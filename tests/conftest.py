@@ -8,13 +8,14 @@ import pytest
 import structlog
 from hypothesis import settings
 
+from rig.cameras import RtspServer
+from rig.redis_servers import RedisServer
 from sidelong_daemon.cli import main
 from sidelong_faces.choices import ModelChoice
 from sidelong_faces.models import load_models
 from sidelong_faces.photos import read_photo
 from tests.support import portraits
-from tests.support.needs import SHARED, need
-from tests.support.servers import RedisServer
+from tests.support.needs import SHARED, need, program
 from tools.models_for_tests import CACHE, models_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -86,6 +87,7 @@ def gallery(choice, tmp_path, monkeypatch):
     monkeypatch.setenv("SIDELONG_GALLERY", str(tmp_path / "gallery"))
     monkeypatch.setenv("SIDELONG_MODELS_DIR", str(choice.models_dir))
     monkeypatch.setenv("SIDELONG_CACHE_DIR", str(choice.cache_dir))
+    monkeypatch.setenv("SIDELONG_CONFIG", os.devnull)  # Not the one in /etc.
     yield tmp_path / "gallery"
     structlog.reset_defaults()
 
@@ -123,7 +125,13 @@ def spawn():
 
 @pytest.fixture
 def redis_server(tmp_path):
-    server = RedisServer(tmp_path)
-    server.start()
-    yield server
-    server.stop()
+    program("redis-server")
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def rtsp_server(tmp_path):
+    program("mediamtx")
+    with RtspServer(tmp_path) as server:
+        yield server

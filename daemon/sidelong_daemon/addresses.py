@@ -23,3 +23,17 @@ def with_encoded_credentials(url: str) -> str:
         return f"{match['scheme'] or ''}{':'.join(parts)}@"
 
     return _CREDENTIALS.sub(encoded, url)
+
+
+def with_login(url: str, user: str | None, password: str | None) -> str:
+    """`url` with this user or password, taken as typed, in place of its own."""
+    scheme, separator, rest = with_encoded_credentials(url).partition("://")
+    if not separator or (user is None and password is None):
+        return url
+    login, _, rest = rest.partition("@") if "@" in rest.partition("/")[0] else ("", "", rest)
+    own_user, _, own_password = login.partition(":")
+    parts = (
+        own if new is None else quote(new, safe="")
+        for new, own in ((user, own_user), (password, own_password))
+    )
+    return f"{scheme}://{':'.join(parts)}@{rest}"

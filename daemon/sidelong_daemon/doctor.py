@@ -7,7 +7,6 @@ import numpy as np
 
 from sidelong_daemon.engine import Engine
 from sidelong_daemon.errors import DeliveryError
-from sidelong_daemon.events.connection import connect, redis_errors
 from sidelong_faces.animators import Animator, GeometricAnimator
 from sidelong_faces.arrays import Floats, Pixels, unit_length
 from sidelong_faces.look import Look
@@ -47,11 +46,9 @@ def check_installation(engine: Engine) -> Iterator[Finding]:
     guess = "a strict guess, which names fewer people; run `sidelong calibrate`"
     yield Finding("calibration", passed=True, detail="measured" if measured else guess)
 
-    if settings.redis.url:
-        url = settings.redis.url.get_secret_value()
+    if address := settings.redis.address():
         try:
-            with redis_errors(url), connect(url) as client:
-                client.ping()
+            address.check()
         except DeliveryError as error:
             yield Finding("redis", passed=False, detail=str(error))
         else:

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 
 from sidelong_daemon.announcer import Origin
+from sidelong_daemon.delivery.sinks import Sink
 from sidelong_daemon.errors import SettingsError
 from sidelong_daemon.pipeline import Pipeline
-from sidelong_daemon.publishing import Sink
 from sidelong_daemon.settings import Settings
 from sidelong_daemon.video.decoding import read_frames
 from sidelong_daemon.video.feeds import Feeds
@@ -52,33 +52,37 @@ class Engine:
         """A pipeline for `sources`. If any is live, views are rendered in the background."""
         settings, studio = self.settings, self.models.studio
         background = None
-        if studio and any(source.live for source in sources):
+        if studio and is_live(sources):
             if settings.animator == "liveportrait" and not self.models.device.startswith("cuda"):
                 raise SettingsError(
                     "LivePortrait takes seconds a view on a CPU; "
                     'for live sources, set animator = "geometric"'
                 )
             background = BackgroundStudio(studio, settings.views_per_second)
+        feeds, origin = (
+            Feeds(every_frame=every_frame),
+            Origin(settings.node, settings.event_lifetime_seconds),
+        )
         try:
-            yield Pipeline(
-                Feeds(sources, every_frame=every_frame),
-                self.models.analyser,
-                self.matcher(background),
-                sink,
-                Origin(settings.node, settings.event_lifetime_seconds),
-                settings.min_face_pixels,
-            )
+            pipeline = Pipeline(feeds, self.models.analyser, self.matcher(background), sink, origin)
+            pipeline.set_sources(sources)
+            yield pipeline
         finally:
+            feeds.close()
             if background:
                 background.close()
+
+
+def is_live(sources: list[Source]) -> bool:
+    """Whether to run as a service. One with no cameras yet is waiting for a reload."""
+    return not sources or any(source.live for source in sources)
 
 
 @contextmanager
 def open_engine(settings: Settings, *, throwaway_gallery: bool = False) -> Iterator[Engine]:
     """Load the models, which takes a second, or several the first time."""
-    cv2.setNumThreads(
-        0
-    )  # Its pictures are small, and its pool would fight the networks' for cores.
+    # Its pictures are small, and its pool would fight the networks' for cores.
+    cv2.setNumThreads(0)
     with closing(Store(settings.gallery)) as store, closing(Store(None)) as throwaway:
         models = load_models(settings.model_choice, store.last_layers())
         recogniser = models.analyser.recogniser.name

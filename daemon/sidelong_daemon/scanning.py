@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from sidelong_daemon.attention import Attention
 from sidelong_daemon.video.decoding import Frame
@@ -24,30 +25,28 @@ class Step:
 class Scanner:
     """Scans all sources' next frames in one batch while their last are being recognised."""
 
-    def __init__(self, feeds: Feeds, detector: Detector, min_face_pixels: int) -> None:
+    def __init__(self, feeds: Feeds, detector: Detector) -> None:
         self._feeds = feeds
         self._detector = detector
-        self._min_face_pixels = min_face_pixels
-        self._attention = {feed: Attention(min_face_pixels) for feed in feeds.feeds}
+        self._attention: WeakKeyDictionary[Feed, Attention] = WeakKeyDictionary()
 
     def rounds(self) -> Generator[list[Step]]:
-        """Lists with at most one step of each source, which are empty while all is quiet."""
+        """Lists with at most one step of each source, without end; empty while all is quiet."""
         with ThreadPoolExecutor(1, "scanner") as worker:
             upcoming = worker.submit(self._next_rounds)
-            while (ready := upcoming.result()) is not None:
-                upcoming = worker.submit(self._next_rounds)
+            while True:
+                ready, upcoming = upcoming.result(), worker.submit(self._next_rounds)
                 yield from ready or [[]]
 
-    def _next_rounds(self) -> list[list[Step]] | None:
-        taken = self._feeds.take(_IDLE_WAIT_SECONDS)
-        return None if taken is None else [self._scanned(items) for items in taken]
+    def _next_rounds(self) -> list[list[Step]]:
+        return [self._scanned(items) for items in self._feeds.take(_IDLE_WAIT_SECONDS)]
 
     def _scanned(self, items: dict[Feed, Frame | Ended]) -> list[Step]:
         due = {}
         for feed, item in items.items():
-            if isinstance(item, Ended):
-                self._attention[feed] = Attention(self._min_face_pixels)  # Its clock starts again.
-            elif (areas := self._attention[feed].areas(item)) is not None:
+            if isinstance(item, Ended) or feed not in self._attention:  # Its clock starts again.
+                self._attention[feed] = Attention(feed.source.min_face_pixels)
+            if isinstance(item, Frame) and (areas := self._attention[feed].areas(item)) is not None:
                 due[feed] = areas
         found = dict(zip(due, self._detector.search(list(due.values())), strict=True))
         return [Step(feed, item, found.get(feed)) for feed, item in items.items()]

@@ -1,20 +1,24 @@
-"""Settings: a TOML file, then the environment, then flags, the later winning."""
+"""Everything that can be set. `tools/settings_page.py` makes the manual's table from it."""
 
 import os
 import socket
-import tomllib
-from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
-from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
-from pydantic_settings import SettingsError as UnreadableVariable
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from sidelong_daemon.addresses import with_login
 from sidelong_daemon.errors import SettingsError
 from sidelong_faces.choices import (
     AnimatorName,
@@ -24,13 +28,15 @@ from sidelong_faces.choices import (
     default_cache_dir,
 )
 
-PREFIX = "SIDELONG_"
-MAX_FILE_BYTES = 1_000_000
-_PASTED = "\xa0\u201c\u201d\u2018\u2019"
-_PLACES = ("gallery", "recogniser_file", "animator_dir", "models_dir", "weights_dir", "cache_dir")
+if TYPE_CHECKING:
+    from sidelong_daemon.events import RedisAddress
+
+_MAX_PASSWORD_LENGTH = 4096
 
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 Text = Annotated[str, Field(min_length=1, max_length=200)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+FacePixels = Annotated[int, Field(ge=24, le=1000)]
 
 
 class _Section(BaseModel):
@@ -39,16 +45,88 @@ class _Section(BaseModel):
     )
 
 
-class RedisSettings(_Section):
+class _Login(_Section):
+    user: str | None = None
+    """Replaces any in the URL."""
+    password: SecretStr | None = None
+    """Taken as typed. It replaces any in the URL."""
+    password_file: Path | None = None
+    """A file that holds the password: a systemd credential's name, or a path."""
+
+    @field_validator("password_file")
+    @classmethod
+    def _located(cls, path: Path, info: ValidationInfo) -> Path:
+        credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+        if credentials and not path.is_absolute() and Path(credentials, path).exists():
+            return Path(credentials, path)
+        return Path(info.context["folder"] if info.context else "", path.expanduser())
+
+    @model_validator(mode="after")
+    def _has_one_password(self) -> Self:
+        if self.password and self.password_file:
+            raise ValueError("give password or password_file, not both")
+        return self
+
+    def _logged_in(self, url: SecretStr) -> str:
+        return with_login(url.get_secret_value(), self.user, self._password())
+
+    def _password(self) -> str | None:
+        if self.password_file is None:
+            return self.password.get_secret_value() if self.password else None
+        try:
+            with self.password_file.open(encoding="utf-8-sig") as file:
+                password = file.read(_MAX_PASSWORD_LENGTH).rstrip("\n")
+        except OSError as error:
+            raise SettingsError(f"{self.password_file}: {error.strerror}") from error
+        except UnicodeDecodeError:
+            raise SettingsError(f"{self.password_file}: not UTF-8 text; save it as UTF-8") from None
+        if not password or not password.isprintable():
+            raise SettingsError(f"{self.password_file}: must hold the password alone, on one line")
+        return password
+
+
+class RedisSettings(_Login):
     """Where events go."""
 
     url: SecretStr | None = None
     """`redis://`, `rediss://` or `unix://`. Without it, `run` prints its events."""
+    sentinels: list[SecretStr] = Field(default_factory=list, max_length=16)
+    """The Sentinels' URLs. The host in `url` is then the master's name."""
+    cluster: bool = False
+    """Whether `url` is a node of a Cluster."""
+    other_nodes: list[SecretStr] = Field(default_factory=list, max_length=16)
+    """More of the Cluster's URLs, for when that node is down."""
+    stream_days: float = Field(default=7, gt=0, le=3650)
+    """How long the stream keeps an event."""
     stream_length: int = Field(default=1_000_000, ge=100)
     """About how many events the stream keeps."""
+    outbox_events: int = Field(default=200_000, ge=10)
+    """How many events may wait on disk for Redis, at about 0.7 kB each."""
+
+    def address(self) -> "RedisAddress | None":
+        """Reads the password file, if there is one."""
+        from sidelong_daemon.events import RedisAddress
+
+        if self.url is None:
+            return None
+        return RedisAddress(
+            self._logged_in(self.url),
+            tuple(url.get_secret_value() for url in self.sentinels),
+            self.cluster,
+            tuple(map(self._logged_in, self.other_nodes)),
+        )
 
 
-class CameraSettings(_Section):
+class MonitoringSettings(_Section):
+    """Where `/healthz` and `/metrics` are served, while cameras are watched."""
+
+    host: Text = "127.0.0.1"
+    """The address for `/healthz` and `/metrics`, which need no login."""
+    port: int = Field(default=9464, ge=0, le=65535)
+    """Their port. 0 turns them off."""
+
+
+class CameraSettings(_Login):
     """A source that `run` watches when it is given none."""
 
     name: Text
@@ -57,6 +135,18 @@ class CameraSettings(_Section):
     """An `rtsp://` URL, `/dev/videoN` or a file."""
     labels: dict[str, str] = Field(default_factory=dict)
     """Copied into each of its events."""
+    transport: Literal["tcp", "udp"] = "tcp"
+    """How RTSP carries the video. UDP loses packets on a busy network."""
+    rotation: Literal[0, 90, 180, 270] = 0
+    """Degrees clockwise that make the picture upright, after any that the stream asks for."""
+    zone: list[tuple[Fraction, Fraction]] | None = Field(default=None, min_length=3, max_length=100)
+    """A polygon of `[x, y]`, from 0 to 1 across the upright picture. Faces outside are ignored."""
+    min_face_pixels: FacePixels | None = None
+    """Replaces the general setting."""
+
+    def address(self) -> str:
+        """The URL with its login. Reads the password file, if there is one."""
+        return self._logged_in(self.url)
 
 
 class Settings(_Section):
@@ -82,7 +172,9 @@ class Settings(_Section):
     """A folder that replaces Sidelong's own weights, as the training recipe writes it."""
     cache_dir: Place = Field(default_factory=default_cache_dir)
     """Holds downloaded and compiled networks. It may be deleted."""
-    min_face_pixels: int = Field(default=40, ge=24, le=1000)
+    decoder: Literal["auto", "software", "nvdec"] = "auto"
+    """`auto` takes NVDEC if it decodes a trial frame and `device` is not `cpu`."""
+    min_face_pixels: FacePixels = 40
     """The height of the smallest face to name in video. Doubling it quarters the search."""
     views_per_second: float = Field(default=10, gt=0, le=1000)
     """The most synthetic views to render for live sources, all together."""
@@ -95,6 +187,7 @@ class Settings(_Section):
     log_format: Literal["text", "json"] = "text"
     """How logs are written."""
     redis: RedisSettings = RedisSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
     cameras: list[CameraSettings] = Field(default_factory=list, max_length=256)
 
     @property
@@ -105,93 +198,8 @@ class Settings(_Section):
         )
 
 
-SECTIONS: dict[int | str, type[_Section]] = {"redis": RedisSettings, "cameras": CameraSettings}
-
-
-class _Environment(BaseSettings, Settings):
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_nested_delimiter="_", env_nested_max_split=1, env_ignore_empty=True
-    )
-
-
-def load_settings(config: Path | None, flags: Mapping[str, Any]) -> Settings:
-    """Merge the three layers. Each is checked alone, so that an error can name its origin."""
-    layers = {
-        str(config): _from_file(config) if config else {},
-        "the environment": _from_environment(),
-        "the command line": dict(flags),
-    }
-    merged: dict[str, Any] = {}
-    for origin, layer in layers.items():
-        try:
-            Settings.model_validate(layer)
-        except ValidationError as error:
-            raise SettingsError(f"{origin}: {_explained(error.errors()[0])}") from None
-        merged |= layer | {"redis": merged.get("redis", {}) | layer.get("redis", {})}
-    return Settings.model_validate(merged)
-
-
-def _from_file(path: Path) -> dict[str, Any]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise SettingsError(f"{path}: larger than the limit of 1 MB for settings")
-        values = tomllib.loads(text)
-    except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        pasted = "; it has no-break spaces or curly quotes" if set(text) & set(_PASTED) else ""
-        raise SettingsError(f"{path}: not valid TOML: {error}{pasted}") from error
-    # A service's working folder is seldom the one that its settings were written in.
-    for key in _PLACES:
-        if isinstance(values.get(key), str):
-            if not values[key].strip():
-                raise SettingsError(f"{path}: {key} is empty; give a path or leave the key out")
-            values[key] = path.absolute().parent / Path(values[key]).expanduser()
-    return values
-
-
-def _from_environment() -> dict[str, Any]:
-    names = [
-        *Settings.model_fields,
-        *(f"redis_{key}" for key in RedisSettings.model_fields),
-        "config",
-    ]
-    for variable in os.environ:
-        name = variable.upper().removeprefix(PREFIX).lower()
-        if variable.upper().startswith(PREFIX) and name not in names:
-            # Only a near miss is an error: Kubernetes and Docker invent variables with any prefix.
-            for meant in get_close_matches(name, names, n=1, cutoff=0.75):
-                raise SettingsError(
-                    f"{variable} is not a setting; did you mean {PREFIX}{meant.upper()}?"
-                )
-    try:
-        return EnvSettingsSource(_Environment)()
-    except UnreadableVariable as error:
-        raise SettingsError(f"the environment: {error}; for Redis, set {PREFIX}REDIS_URL") from None
-
-
-def _explained(error: ErrorDetails) -> str:
-    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in error["loc"])
-    if error["type"] == "extra_forbidden":
-        return f"unknown setting {place!r}{_suggestion(error['loc'])}"
-    if error["type"] == "model_type":
-        return f"{place} must be a table, as in config/cpu.toml"
-    # A URL may hold a password, and a table may hold a URL.
-    shown = isinstance(error["input"], int | float) or (
-        isinstance(error["input"], str) and error["loc"][0] not in {"redis", "cameras"}
-    )
-    return f"{place}: {error['msg'].lower()}" + (f", not {error['input']!r}" if shown else "")
-
-
-def _suggestion(place: tuple[int | str, ...]) -> str:
-    key = str(place[-1])
-    known: Iterable[str] = (SECTIONS[place[0]] if len(place) > 1 else Settings).model_fields
-    if len(place) > 1 and key in Settings.model_fields:
-        return "; move it above the first [table]"
-    return "".join(
-        f"; did you mean {meant!r}?" for meant in get_close_matches(key, list(known), n=1)
-    )
+SECTIONS: dict[int | str, type[_Section]] = {
+    "redis": RedisSettings,
+    "monitoring": MonitoringSettings,
+    "cameras": CameraSettings,
+}

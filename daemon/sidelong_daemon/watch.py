@@ -2,11 +2,16 @@
 
 from collections import Counter
 
+import cv2
+
 from sidelong_daemon.announcer import Announcer
 from sidelong_daemon.continuity import Passages
 from sidelong_daemon.decisions import Decider
 from sidelong_daemon.passage import Glimpse
 from sidelong_daemon.tracking import Tracker, Trail
+from sidelong_daemon.video.condition import PictureMonitor
+from sidelong_daemon.video.decoding import Frame
+from sidelong_daemon.video.feeds import Feed
 from sidelong_faces.arrays import floats
 from sidelong_faces.detection import CONFIDENT_SCORE, Detection
 from sidelong_faces.geometry import overlaps
@@ -16,20 +21,28 @@ from sidelong_gallery.matching import Matcher
 
 _FAST_FACE_SIZES_PER_SECOND = 2.0
 _COVERED_OVERLAP = 0.35
-_LOOKS_PER_FRAME = 8
 
 
 class Watch:
     """Follows one camera's faces. The pipeline calls these steps in order, for each frame."""
 
-    def __init__(self, matcher: Matcher, announcer: Announcer, standard: Standard) -> None:
+    def __init__(self, feed: Feed, matcher: Matcher, announcer: Announcer) -> None:
+        self.feed = feed
+        self.source = feed.source
+        self.monitor = PictureMonitor()
         self.announcer = announcer
         self.tracker = Tracker()
         self.passages = Passages(matcher)
         self.decider = Decider(self.passages, matcher, announcer)
-        self._standard = standard
+        self._standard = Standard(self.source.min_face_pixels, whole_width=True)
+        self._zone = floats(self.source.zone)
         self.frames = self.looks = 0
         self.flaws: Counter[Flaw] = Counter()
+
+    def receive(self, frame: Frame) -> None:
+        """Note that a frame has come, whether or not it is to be analysed."""
+        self.announcer.frame_arrived(frame)
+        self.monitor.see(frame)
 
     def trails_to_follow(self, seconds: float, scan: list[Detection] | None) -> list[Trail]:
         """The trails to seek closely: a scan missed them, or they cannot wait for the next."""
@@ -42,15 +55,23 @@ class Watch:
         covered = overlaps(expected, found).max(axis=1) > _COVERED_OVERLAP
         return [trail for trail, is_covered in zip(trails, covered, strict=True) if not is_covered]
 
-    def track(self, detections: list[Detection], seconds: float, sought: list[Trail]) -> None:
+    def track(self, detections: list[Detection], frame: Frame, sought: list[Trail]) -> None:
         """Move the trails on, and close the passages of those who have gone."""
         self.frames += 1
+        seconds = frame.seconds
+        if len(self._zone):
+            zone = self._zone * floats(frame.picture.size)
+            detections = [
+                d
+                for d in detections
+                if cv2.pointPolygonTest(zone, d.centre.tolist(), measureDist=False) >= 0
+            ]
         self.tracker.update(detections, seconds, sought)
         self.passages.follow(self.tracker.trails)
         for passage in self.passages.take_expired(seconds):
             self.decider.close(passage)
 
-    def trails_to_examine(self, seconds: float) -> list[Trail]:
+    def trails_to_examine(self, seconds: float, most: int) -> list[Trail]:
         """The trails whose faces may be worth a look, those that have waited longest first."""
         waiting = {}
         for trail in self.tracker.trails:
@@ -61,7 +82,7 @@ class Watch:
                 self.flaws["too small"] += 1
             elif not passage or passage.wants_look(seconds) or passage.wants_better_view(seconds):
                 waiting[trail] = trail.examined_seconds
-        chosen = sorted(waiting, key=waiting.__getitem__)[:_LOOKS_PER_FRAME]
+        chosen = sorted(waiting, key=waiting.__getitem__)[:most]
         for trail in chosen:
             trail.examined_seconds = seconds
         return chosen
@@ -91,6 +112,7 @@ class Watch:
             self.decider.close(passage)
         self.passages.open.clear()
         self.tracker.trails.clear()
+        self.monitor.lose()
         self.announcer.camera_down()
 
     def _cannot_wait(self, trail: Trail, seconds: float) -> bool:

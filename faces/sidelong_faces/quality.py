@@ -8,9 +8,10 @@ import numpy as np
 
 from sidelong_faces.refinement import Sighting
 
-Flaw = Literal["too small", "cut off", "too steep", "unclear"]
+Flaw = Literal["too small", "cut off", "too steep", "too dark", "unclear"]
 
 _STEEPEST_PITCH_DEGREES = 55
+_DARKEST_LEVEL = 12
 _AMPLE_PIXELS = 90
 _TELLING_YAW_DEGREES = 65
 _TELLING_PITCH_DEGREES = 45
@@ -40,6 +41,8 @@ class Standard:
             return "cut off"
         if abs(face.pose.pitch_degrees) > _STEEPEST_PITCH_DEGREES:
             return "too steep"
+        if sighting.brightness < _DARKEST_LEVEL:
+            return "too dark"
         return "unclear" if sighting.landmark_doubt > self.most_doubt else None
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 CROP_SIDE, CROP_ZOOM_OUT = 96, 1.3
+_MIDDLE = slice(28, 68, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Sighting:
     face: Face
     landmark_doubt: float
     """How far the landmarks of the face and of its mirror image disagree, in face sizes."""
+    brightness: float
+    """The mean level of the middle of the face, from 0 to 255."""
 
 
 class Refiner:
@@ -57,9 +60,13 @@ class Refiner:
         second = mirrored_landmarks(flipped[:, :10].reshape(-1, 5, 2), CROP_SIDE)
         doubts = np.linalg.norm(first - second, axis=2).mean(axis=1) * CROP_ZOOM_OUT / CROP_SIDE
         angles = (direct[:, 10:] + flipped[:, 10:] * [-1, 1, -1]) / 2
-        return [
-            Sighting(seen, Face(picture, restored(points, window), HeadPose(*pose.tolist())), doubt)
-            for (picture, seen), window, points, pose, doubt in zip(
-                found, windows, (first + second) / 2, angles, doubts.tolist(), strict=True
+        faces = [
+            Face(picture, restored(points, window), HeadPose(*pose.tolist()))
+            for (picture, _), window, points, pose in zip(
+                found, windows, (first + second) / 2, angles, strict=True
             )
         ]
+        levels = crops[:, _MIDDLE, _MIDDLE].mean(axis=(1, 2, 3))
+        return list(
+            map(Sighting, (seen for _, seen in found), faces, doubts.tolist(), levels.tolist())
+        )

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
+from sidelong_faces.ownership import hand_back
 from sidelong_gallery.errors import GalleryError
 
 FORMAT_VERSION = 1
@@ -67,7 +68,8 @@ class Database:
             if not create:
                 return
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            path.touch(0o600)  # SQLite gives its side files the same mode.
+            path.touch(0o600)  # SQLite gives its side files the same mode and owner.
+            hand_back(path.parent)  # At once, since a running daemon is waiting for this file.
         on_disk = _connect(path)
         self._connection.close()
         self._connection, self._awaited_file = on_disk, None

@@ -120,6 +120,11 @@ class Matcher:
         self.__dict__.pop("_cohort", None)
         return True
 
+    @property
+    def people_count(self) -> int:
+        """How many were enrolled at the last refresh."""
+        return len(self._index.rows_of)
+
     def threshold(self, budget_share: float = 1.0) -> float:
         """Each template, and each person's mean template, is one chance of a wrong name."""
         chances = max(1, len(self._index) + self._index.people_with_several)

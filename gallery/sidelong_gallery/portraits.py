@@ -37,6 +37,7 @@ _REMEDIES: dict[Flaw, str] = {
     "too small": f"it must be at least {ENROLMENT_STANDARD.smallest_pixels} pixels high",
     "cut off": "use one that shows it whole",
     "too steep": "use one taken nearer to eye level",
+    "too dark": "use one with more light on it",
     "unclear": "use a sharper one with nothing in front of the face",
 }
 

@@ -7,10 +7,10 @@ import av
 import numpy as np
 import pytest
 
+from sidelong_daemon.configuration import load_settings
+from sidelong_daemon.delivery.sinks import ListSink
 from sidelong_daemon.engine import open_engine
 from sidelong_daemon.passage import Glimpse, Passage
-from sidelong_daemon.publishing import ListSink
-from sidelong_daemon.settings import load_settings
 from sidelong_daemon.tracking import Trail
 from sidelong_daemon.video.source import Source
 from sidelong_faces.detection import Detection

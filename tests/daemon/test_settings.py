@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sidelong_daemon.addresses import with_encoded_credentials, without_secrets
-from sidelong_daemon.settings import load_settings
+from sidelong_daemon.configuration import load_settings
 from tools import settings_page
 from tools.models_for_tests import ROOT
 

@@ -1,11 +1,11 @@
 """What some tests need. TESTS_REQUIRE=data,redis-server,mediamtx,cuda makes a skip fail."""
 
 import os
-import shutil
 
 import pytest
 
-from tools.models_for_tests import CACHE, ROOT
+from rig.process import find_program
+from tools.models_for_tests import ROOT
 
 SHARED = ROOT.parent / "shared"
 
@@ -17,6 +17,8 @@ def need(name, *, present, how):
 
 
 def program(name):
-    path = shutil.which(name) or shutil.which(name, path=CACHE / "servers/bin")
-    need(name, present=path, how=f"{name} is not installed; tools/servers.sh gets it or says how")
+    path = find_program(name)
+    need(
+        name, present=path, how=f"{name} is not installed; tools/get_servers.sh gets it or says how"
+    )
     return path

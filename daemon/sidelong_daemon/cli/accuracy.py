@@ -178,8 +178,8 @@ def _evaluate_photos(
 
 
 def _evaluate_passages(engine: "Engine", folder: Path, *, quiet: bool) -> list[dict[str, Any]]:
+    from sidelong_daemon.delivery.sinks import ListSink
     from sidelong_daemon.passage_scores import read_truth, score_passages
-    from sidelong_daemon.publishing import ListSink
     from sidelong_daemon.video.source import Source
 
     truth, sink = read_truth(folder), ListSink()

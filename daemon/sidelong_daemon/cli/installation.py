@@ -11,7 +11,6 @@ import typer
 from sidelong_daemon.cli.gallery import enrolled
 from sidelong_daemon.cli.options import Json, settings_for
 from sidelong_daemon.cli.output import say, say_json, say_table, tell
-from sidelong_daemon.cli.streams import watch_sources
 
 
 def models(context: typer.Context, *, as_json: Json = False) -> None:
@@ -74,9 +73,10 @@ def demo(
     """Run the whole pipeline on a made-up clip, with no camera or Redis."""
     settings = settings_for(context)
 
+    from sidelong_daemon.cli.watching import watch_sources
+    from sidelong_daemon.delivery.sinks import LineSink
     from sidelong_daemon.demo import CLIP_SECONDS, ENROLLED_NAME, compose
     from sidelong_daemon.engine import open_engine
-    from sidelong_daemon.publishing import LineSink
     from sidelong_daemon.video.source import Source
 
     with (

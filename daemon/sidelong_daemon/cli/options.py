@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sidelong_faces.ownership import handed_back
+
 if TYPE_CHECKING:
     from sidelong_daemon.settings import Settings
 
+SYSTEM_CONFIG = Path("/etc/sidelong/sidelong.toml")
 _SHARED = "Settings"
 
 
@@ -44,14 +47,23 @@ RedisUrl = Annotated[str | None, typer.Option("--redis", metavar="URL", help="Th
 
 
 def settings_for(context: typer.Context, redis_url: str | None = None) -> "Settings":
-    """Load the settings, and set up logging by them."""
+    """Load the settings, and set up the command by them."""
     from sidelong_daemon.logs import configure_logging
-    from sidelong_daemon.settings import PREFIX, load_settings
+
+    settings = read_settings(context, redis_url)
+    configure_logging(settings.log_level, as_json=settings.log_format == "json")
+    context.with_resource(handed_back(settings.gallery, settings.cache_dir))
+    return settings
+
+
+def read_settings(context: typer.Context, redis_url: str | None) -> "Settings":
+    """The settings as the file, the environment and the flags have them now."""
+    from sidelong_daemon.configuration import PREFIX, load_settings
 
     flags = dict(context.meta.get(_SHARED, {}))
     config = flags.pop("config", None) or os.environ.get(f"{PREFIX}CONFIG")
     if redis_url is not None:
         flags["redis"] = {"url": redis_url}
-    settings = load_settings(Path(config) if config else None, flags)
-    configure_logging(settings.log_level, as_json=settings.log_format == "json")
-    return settings
+    if config is None and os.access(SYSTEM_CONFIG, os.R_OK):
+        config = SYSTEM_CONFIG
+    return load_settings(Path(config) if config else None, flags)

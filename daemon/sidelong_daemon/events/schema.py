@@ -1,7 +1,6 @@
 """The one message that Sidelong sends."""
 
 import uuid
-from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -14,6 +13,11 @@ STREAM_FIELD = "event"
 EventType = Literal["identified", "unknown", "retracted", "left", "camera_up", "camera_down"]
 
 
+def side_key(name: str) -> str:
+    """A key that a Cluster keeps on the stream's own server."""
+    return f"{{{STREAM}}}:{name}"
+
+
 def new_id() -> str:
     """An id that is unique across restarts and boxes."""
     return uuid.uuid4().hex
@@ -22,7 +26,12 @@ def new_id() -> str:
 class Event(BaseModel):
     """Every field is always present, and null where it does not apply. See docs/events.md."""
 
-    model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
+    model_config = ConfigDict(
+        frozen=True,
+        serialize_by_alias=True,
+        validate_by_name=True,
+        json_schema_serialization_defaults_required=True,
+    )
 
     schema_version: int = Field(default=1, alias="schema")
     id: str = Field(default_factory=new_id)
@@ -45,7 +54,3 @@ class Event(BaseModel):
     roll_degrees: float | None = None
     role: Literal["source", "driving"] | None = None
     retracts: str | None = None
-
-    def is_fresh(self) -> bool:
-        """Whether it may still be acted on, by this machine's clock. Never true of a recording."""
-        return self.live and datetime.now(UTC) < self.expires_at

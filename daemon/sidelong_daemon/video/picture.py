@@ -11,7 +11,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from sidelong_faces.arrays import Floats, Pixels, floats
 from sidelong_faces.pictures import Bounds, Size, resize
 
-_PLANAR_FORMATS = ("yuv420p", "yuvj420p")
+_READABLE_FORMATS = ("yuv420p", "yuvj420p", "nv12")
 # The shares of red and blue in brightness, by FFmpeg's number for the colour space.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}
 _BT601_SHARES = (0.299, 0.114)
@@ -20,18 +20,15 @@ _BT601_SHARES = (0.299, 0.114)
 class FramePicture:
     """A view of a frame's planes, turned upright as its metadata asks."""
 
-    def __init__(self, frame: VideoFrame, reformatter: VideoReformatter) -> None:
+    def __init__(
+        self, frame: VideoFrame, reformatter: VideoReformatter, clockwise_degrees: int = 0
+    ) -> None:
         orientation = _orientation(frame)
-        if frame.format.name not in _PLANAR_FORMATS:
+        if frame.format.name not in _READABLE_FORMATS:
             frame = reformatter.reformat(frame, format="yuv420p", dst_color_range=ColorRange.JPEG)
         self._planes = [
-            _upright(
-                np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[
-                    : plane.height, : plane.width
-                ],
-                orientation,
-            )
-            for plane in frame.planes
+            np.rot90(_upright(plane, orientation), -clockwise_degrees // 90)
+            for plane in _planes(frame)
         ]
         full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
         self._to_rgb = _yuv_to_rgb(frame.colorspace, full_range=full_range)
@@ -56,6 +53,17 @@ class FramePicture:
         stride = max(1, cell_pixels // 4)
         width, height = (max(1, length // cell_pixels) for length in self.size)
         return resize(np.ascontiguousarray(self._planes[0][::stride, ::stride]), (width, height))
+
+
+def _planes(frame: VideoFrame) -> list[Pixels]:
+    rows = [
+        np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height]
+        for plane in frame.planes
+    ]
+    if len(rows) == 2:  # NVDEC interleaves the two colour planes.
+        rows = [rows[0], rows[1][:, ::2], rows[1][:, 1::2]]
+    widths = frame.width, *[(frame.width + 1) // 2] * 2
+    return [plane[:, :width] for plane, width in zip(rows, widths, strict=True)]
 
 
 def _orientation(frame: VideoFrame) -> tuple[int, ...]:

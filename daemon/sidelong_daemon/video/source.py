@@ -11,12 +11,12 @@ from av.container import InputContainer
 
 from sidelong_daemon.addresses import with_encoded_credentials, without_secrets
 from sidelong_daemon.errors import VideoError
+from sidelong_daemon.video.hardware import nvdec
 
 SILENCE_SECONDS = 5
 """A camera that says nothing for this long is down."""
 
 _RTSP_OPTIONS = {
-    "rtsp_transport": "tcp",
     "allowed_media_types": "video",
     "timeout": str(SILENCE_SECONDS * 1_000_000),
     "analyzeduration": "500000",
@@ -34,6 +34,13 @@ class Source:
     """A path, or a URL that may hold a password."""
     name: str
     labels: Mapping[str, str] = field(default_factory=dict)
+    transport: Literal["tcp", "udp"] = "tcp"
+    rotation_degrees: int = 0
+    """Clockwise, after any that the stream itself asks for."""
+    zone: tuple[tuple[float, float], ...] = ()
+    """A polygon in fractions of the upright picture. Faces outside it are ignored."""
+    min_face_pixels: int = 40
+    nvdec: bool = False
 
     def __post_init__(self) -> None:
         if self.kind == "file" and "://" in self.address:
@@ -80,14 +87,19 @@ class Source:
         return VideoError(f"{self}: {error.strerror}")
 
     def _open(self) -> InputContainer:
+        hardware = nvdec() if self.nvdec else None
         if self.kind == "rtsp":
             scheme, rest = with_encoded_credentials(self.address).split(":", 1)
+            options = _RTSP_OPTIONS | {"rtsp_transport": self.transport}
             return av.open(
-                f"{scheme.lower()}:{rest}", options=_RTSP_OPTIONS, timeout=SILENCE_SECONDS
+                f"{scheme.lower()}:{rest}",
+                options=options,
+                timeout=SILENCE_SECONDS,
+                hwaccel=hardware,
             )
         if self.kind == "v4l2":
             return av.open(self.address, format="v4l2", timeout=SILENCE_SECONDS)
-        return av.open(f"file:{self.address}", options=_FILE_OPTIONS)
+        return av.open(f"file:{self.address}", options=_FILE_OPTIONS, hwaccel=hardware)
 
 
 def _is_file(address: str) -> bool:

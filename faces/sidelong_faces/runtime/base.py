@@ -1,5 +1,6 @@
 """What a runtime is, and the choice between them."""
 
+import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +50,7 @@ class Runtime(Protocol):
 
 def open_runtime(device: Device, cache: Path) -> Runtime:
     """The runtime for `device`, keeping what it compiles under `cache`."""
-    if device != "cpu" and _has_cuda():
+    if device != "cpu" and has_nvidia_driver() and _has_cuda():
         from sidelong_faces.runtime.cuda import TorchRuntime
 
         return TorchRuntime("cuda")
@@ -62,14 +63,16 @@ def open_runtime(device: Device, cache: Path) -> Runtime:
     return OpenVinoRuntime(cache)
 
 
-def _has_cuda() -> bool:
-    """Ask torch only where a driver is installed: importing it costs seconds and 200 MB."""
-    import ctypes
-
+def has_nvidia_driver() -> bool:
+    """Whether there could be a GPU. Asking torch costs seconds and 200 MB."""
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         return False
+    return True
+
+
+def _has_cuda() -> bool:
     import torch
 
     return torch.cuda.is_available()

@@ -1,0 +1,1 @@
+"""Running unattended: health, metrics, reloading, and systemd's watchdog."""

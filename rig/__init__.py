@@ -1,0 +1,1 @@
+"""Real servers, cameras and daemons on loopback, for the tests and the benchmarks."""
