@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 # Greedy up to the last @, because people paste passwords without encoding them.
 _CREDENTIALS = re.compile(
-    r"^(?P<scheme>[a-z][\w+.-]*:?/+)?(?P<secret>.*:.*)@", re.IGNORECASE | re.DOTALL
+    r"^(?P<scheme>[a-z][\w+.-]*:?/+)?(?P<secret>(?!\w+://).*:.*)@", re.IGNORECASE | re.DOTALL
 )
 _SECRET_PARAMETER = re.compile(r"((?:pass\w*|pwd|token|key|auth\w*|secret)=)[^&;]*", re.IGNORECASE)
 

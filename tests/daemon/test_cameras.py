@@ -275,7 +275,7 @@ class TestPictures:
         assert monitor.condition == condition
 
     def test_nvdecs_layout_reads_alike(self):
-        frame = av.VideoFrame.from_ndarray(SCENE)
+        frame = av.VideoFrame.from_ndarray(SCENE).reformat(format="yuv420p")
         planar, interleaved = (
             whole(FramePicture(frame.reformat(format=name), VideoReformatter()))
             for name in ("yuv420p", "nv12")
@@ -312,6 +312,7 @@ class TestBacklog:
     @pytest.mark.parametrize(
         "stamp_of",
         [lambda t: 0.5 * t, lambda t: 2 * t, lambda t: t % 7, lambda t: t + 900 * (t > 5)],
+        ids=["slow", "fast", "wrapping", "jumping"],
     )
     def test_a_cameras_odd_clock_does_not_make_frames_seem_old(self, stamp_of):
         backlog = Backlog(0)

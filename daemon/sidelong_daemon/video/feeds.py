@@ -105,6 +105,8 @@ class Feeds:
                         retry_seconds = _FIRST_RETRY_SECONDS
             except Exception as error:  # noqa: BLE001 - Whoever takes `Ended` deals with it.
                 failure = error
+            if feed.finished.is_set():
+                return
             if not (source.live and isinstance(failure, VideoError)):
                 self._put(feed, Ended(failure, for_good=True))
                 return

@@ -82,8 +82,13 @@ class Source:
         """`error` in words that are safe to show."""
         if self.live and isinstance(error, av.ExitError):
             return VideoError(f"{self}: no answer")
-        if not self.live and isinstance(error, av.InvalidDataError | av.EOFError):
-            return VideoError(f"{self}: not a video, or damaged or truncated")
+        if isinstance(error, av.InvalidDataError | av.EOFError):
+            cause = (
+                "no answer that a camera would give"
+                if self.live
+                else "not a video, or damaged or truncated"
+            )
+            return VideoError(f"{self}: {cause}")
         return VideoError(f"{self}: {error.strerror}")
 
     def _open(self) -> InputContainer:

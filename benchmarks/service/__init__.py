@@ -1,0 +1,1 @@
+"""The daemon on real RTSP and Redis servers: faults, a soak, overload, and a passage clip."""
