@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from benchmarks import false_names
+from sidelong_daemon.cli.enrolling import entries_in
 from sidelong_daemon.cli.output import say_table
 from sidelong_daemon.delivery.sinks import ListSink
 from sidelong_daemon.engine import open_engine
@@ -24,7 +25,6 @@ from sidelong_gallery.evaluation.dataset import HALVES, Dataset, Photo
 from sidelong_gallery.evaluation.embedding import face_of, looks_of
 from sidelong_gallery.evaluation.layouts import read_dataset
 from sidelong_gallery.evaluation.trials import Looks, Method
-from sidelong_gallery.folders import read_people_folder
 from sidelong_gallery.store import Store
 from training import datasets
 
@@ -130,9 +130,7 @@ class Benchmark:
 def _run(settings: Settings, folder: Path) -> ListSink:
     sink = ListSink()
     with open_engine(settings, throwaway_gallery=True) as engine:
-        enroller = engine.enroller()
-        for name, files in read_people_folder(folder / "people").files_by_name.items():
-            enroller.enrol(name, files)
+        list(engine.enroller().enrol(entries_in([folder / "people"])[0]))
         with engine.pipeline([Source.at(str(folder / "clip.mp4"))], sink) as pipeline:
             pipeline.run(threading.Event())
     return sink

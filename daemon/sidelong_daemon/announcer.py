@@ -100,6 +100,7 @@ def _who(named: Candidate) -> dict[str, Any]:
     return {
         "person": named.person.name,
         "person_id": named.person.id,
+        "roster_id": named.person.roster_id,
         "score": round(named.score, 2),
         "template": named.template,
     }

@@ -18,6 +18,16 @@ def configured_sources(settings: Settings) -> list[Source]:
     return [_source(camera, settings) for camera in settings.cameras]
 
 
+def configured_source(name: str, settings: Settings) -> Source:
+    """The camera of this name."""
+    for camera in settings.cameras:
+        if camera.name == name:
+            return _source(camera, settings)
+    raise SettingsError(
+        f"no camera is called {name!r}; there are {[c.name for c in settings.cameras]}"
+    )
+
+
 def sources_at(addresses: list[str], settings: Settings) -> list[Source]:
     """Each is named after its address, and numbered if that is not enough."""
     uses: Counter[str] = Counter()

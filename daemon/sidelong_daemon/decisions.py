@@ -38,10 +38,10 @@ class Decider:
             self._call_unknown(passage)
 
     def gallery_changed(self) -> None:
-        """Withdraw the names of erased people, and have every passage matched again."""
+        """Withdraw the names of erased or expired people, and have every passage matched again."""
         for passage in self._passages.open:
             passage.match = None
-            if passage.named and not self._matcher.is_enrolled(passage.named.person):
+            if passage.named and not self._matcher.may_be_named(passage.named.person):
                 self._retract(passage)
 
     def close(self, passage: Passage) -> None:

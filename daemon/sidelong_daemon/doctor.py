@@ -36,7 +36,7 @@ def check_installation(engine: Engine) -> Iterator[Finding]:
     finite = bool(np.isfinite(recogniser.embed(grey)).all())
     yield Finding("models", finite, f"{recogniser.name} on {models.device}")
 
-    engine.matcher()  # Raises if the gallery is another recogniser's.
+    engine.matcher()  # Raises if the gallery is another recogniser's, or the GPU's index is wrong.
     yield Finding(
         "gallery",
         passed=True,

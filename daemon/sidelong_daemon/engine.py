@@ -3,27 +3,24 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 
 from sidelong_daemon.announcer import Origin
 from sidelong_daemon.delivery.sinks import Sink
 from sidelong_daemon.errors import SettingsError
+from sidelong_daemon.footage import clip_frames
 from sidelong_daemon.pipeline import Pipeline
 from sidelong_daemon.settings import Settings
-from sidelong_daemon.video.decoding import read_frames
 from sidelong_daemon.video.feeds import Feeds
 from sidelong_daemon.video.source import Source
 from sidelong_faces.models import Models, load_models
-from sidelong_faces.pictures import Picture
 from sidelong_faces.pose_tta import PoseTta
 from sidelong_faces.views import BackgroundStudio, Views
 from sidelong_gallery.enrolment import Enroller
+from sidelong_gallery.following import Follower
 from sidelong_gallery.matching import Matcher
 from sidelong_gallery.store import Store
-
-_CLIP_FRAMES_PER_SECOND = 4
 
 
 @dataclass(frozen=True)
@@ -34,15 +31,22 @@ class Engine:
     models: Models
     store: Store
 
-    def matcher(self, views: Views | None = None) -> Matcher:
+    def matcher(self, views: Views | None = None, *, live: bool = False) -> Matcher:
         """A matcher that waits for its synthetic views, unless `views` says otherwise."""
-        tta = PoseTta(views or self.models.studio)
-        return Matcher(self.store, self.models, tta, self.settings.false_name_rate)
+        follower = Follower(self.store, self.models, live=live)
+        return Matcher(
+            follower, PoseTta(views or self.models.studio), self.settings.false_name_rate
+        )
 
-    def enroller(self, *, prepare_views: bool = False) -> Enroller:
+    def enroller(self, *, prepare_views: bool = False, dry_run: bool = False) -> Enroller:
         """An enroller that also takes clips."""
         return Enroller(
-            self.store, self.models, self.matcher(), _clip_frames, prepare_views=prepare_views
+            self.store,
+            self.models,
+            self.matcher(),
+            clip_frames,
+            prepare_views=prepare_views,
+            dry_run=dry_run,
         )
 
     @contextmanager
@@ -64,7 +68,8 @@ class Engine:
             Origin(settings.node, settings.event_lifetime_seconds),
         )
         try:
-            pipeline = Pipeline(feeds, self.models.analyser, self.matcher(background), sink, origin)
+            matcher = self.matcher(background, live=is_live(sources))
+            pipeline = Pipeline(feeds, self.models.analyser, matcher, sink, origin)
             pipeline.set_sources(sources)
             yield pipeline
         finally:
@@ -84,13 +89,7 @@ def open_engine(settings: Settings, *, throwaway_gallery: bool = False) -> Itera
     # Its pictures are small, and its pool would fight the networks' for cores.
     cv2.setNumThreads(0)
     with closing(Store(settings.gallery)) as store, closing(Store(None)) as throwaway:
-        models = load_models(settings.model_choice, store.last_layers())
-        recogniser = models.analyser.recogniser.name
-        if throwaway_gallery and (tuning := store.tuning(recogniser)):
-            throwaway.install_tuning(recogniser, *tuning)  # The site's calibration still holds.
+        models = load_models(settings.model_choice, store.fitted.last_layers())
+        if throwaway_gallery:
+            throwaway.fitted.take_missing(store.fitted)  # The site's calibration still holds.
         yield Engine(settings, models, throwaway if throwaway_gallery else store)
-
-
-def _clip_frames(path: Path) -> Iterator[tuple[float, Picture]]:
-    for frame in read_frames(Source(str(path), path.name), _CLIP_FRAMES_PER_SECOND):
-        yield frame.seconds, frame.picture

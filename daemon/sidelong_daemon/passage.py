@@ -8,7 +8,7 @@ from sidelong_daemon.tracking import Trail
 from sidelong_faces.arrays import Floats
 from sidelong_faces.look import Look
 from sidelong_gallery.matching import Candidate, Match
-from sidelong_gallery.store import Person
+from sidelong_gallery.records import Person
 
 _KEPT_GLIMPSES = 6
 _BETTER_VIEW = 1.3

@@ -1,6 +1,5 @@
 """Everything that can be set. `tools/settings_page.py` makes the manual's table from it."""
 
-import os
 import socket
 from dataclasses import fields
 from pathlib import Path
@@ -13,13 +12,12 @@ from pydantic import (
     ConfigDict,
     Field,
     SecretStr,
-    ValidationInfo,
-    field_validator,
     model_validator,
 )
 
 from sidelong_daemon.addresses import with_login
 from sidelong_daemon.errors import SettingsError
+from sidelong_daemon.secret_files import SecretFile, read_secret
 from sidelong_faces.choices import (
     AnimatorName,
     Device,
@@ -31,7 +29,7 @@ from sidelong_faces.choices import (
 if TYPE_CHECKING:
     from sidelong_daemon.events import RedisAddress
 
-_MAX_PASSWORD_LENGTH = 4096
+_SHORTEST_KEY = 32
 
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 Text = Annotated[str, Field(min_length=1, max_length=200)]
@@ -50,16 +48,8 @@ class _Login(_Section):
     """Replaces any in the URL."""
     password: SecretStr | None = None
     """Taken as typed. It replaces any in the URL."""
-    password_file: Path | None = None
+    password_file: SecretFile | None = None
     """A file that holds the password: a systemd credential's name, or a path."""
-
-    @field_validator("password_file")
-    @classmethod
-    def _located(cls, path: Path, info: ValidationInfo) -> Path:
-        credentials = os.environ.get("CREDENTIALS_DIRECTORY")
-        if credentials and not path.is_absolute() and Path(credentials, path).exists():
-            return Path(credentials, path)
-        return Path(info.context["folder"] if info.context else "", path.expanduser())
 
     @model_validator(mode="after")
     def _has_one_password(self) -> Self:
@@ -71,18 +61,9 @@ class _Login(_Section):
         return with_login(url.get_secret_value(), self.user, self._password())
 
     def _password(self) -> str | None:
-        if self.password_file is None:
-            return self.password.get_secret_value() if self.password else None
-        try:
-            with self.password_file.open(encoding="utf-8-sig") as file:
-                password = file.read(_MAX_PASSWORD_LENGTH).rstrip("\n")
-        except OSError as error:
-            raise SettingsError(f"{self.password_file}: {error.strerror}") from error
-        except UnicodeDecodeError:
-            raise SettingsError(f"{self.password_file}: not UTF-8 text; save it as UTF-8") from None
-        if not password or not password.isprintable():
-            raise SettingsError(f"{self.password_file}: must hold the password alone, on one line")
-        return password
+        if self.password_file:
+            return read_secret(self.password_file)
+        return self.password.get_secret_value() if self.password else None
 
 
 class RedisSettings(_Login):
@@ -102,6 +83,17 @@ class RedisSettings(_Login):
     """About how many events the stream keeps."""
     outbox_events: int = Field(default=200_000, ge=10)
     """How many events may wait on disk for Redis, at about 0.7 kB each."""
+    gallery_key_file: SecretFile | None = None
+    """Shares the gallery with every box that has this key. Found as `password_file` is."""
+
+    def gallery_key(self) -> str | None:
+        """Reads the key file, if there is one."""
+        key = read_secret(self.gallery_key_file).strip() if self.gallery_key_file else None
+        if key is not None and len(key) < _SHORTEST_KEY:
+            raise SettingsError(
+                f"{self.gallery_key_file}: too short a key; make one with `openssl rand -hex 32`"
+            )
+        return key
 
     def address(self) -> "RedisAddress | None":
         """Reads the password file, if there is one."""

@@ -4,7 +4,6 @@ The paper's projection, linear layer and batch norm are all affine once trained,
 folded into one matrix and one offset for each class. `networks.ptfrm` has the trainable form.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +11,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from sidelong_faces.arrays import Floats, floats, unit_length
-from sidelong_faces.pose import POSE_CLASSES, HeadPose
+from sidelong_faces.pose import POSE_CLASSES, HeadPose, pose_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +41,22 @@ class Ptfrm:
         contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
         return save({**contiguous, "yaw_only": np.array(self.yaw_only)})
 
-    def class_of(self, pose: HeadPose) -> int:
-        """Which of the maps applies at `pose`."""
-        return pose.yaw_class if self.yaw_only else pose.pose_class
-
     def total(self, embeddings: Floats, pose: HeadPose) -> Floats:
         """The sum (..., D) of views (..., views, D) at `pose`, each mapped and of unit length."""
-        index = self.class_of(pose)
-        mapped = unit_length(embeddings) @ self.matrices[index].T + self.offsets[index]
-        return floats(unit_length(mapped).sum(axis=-2))
+        return self._total(
+            embeddings, int(pose_classes(floats(pose.angles), yaw_only=self.yaw_only))
+        )
 
-    def vectors(self, embeddings: Floats, poses: list[HeadPose]) -> Floats:
-        """A unit vector (N, D) for each face, from its real views (N, views, D)."""
-        rows_of_class = defaultdict(list)
-        for row, pose in enumerate(poses):
-            rows_of_class[self.class_of(pose)].append(row)
+    def vectors(self, embeddings: Floats, angles: Floats) -> Floats:
+        """A unit vector (N, D) for each face, from its real views (N, views, D) and pose (N, 3)."""
+        classes = pose_classes(angles, yaw_only=self.yaw_only)
         totals = np.empty_like(embeddings[:, 0])
-        for rows in rows_of_class.values():
-            totals[rows] = self.total(embeddings[rows], poses[rows[0]])
+        for pose_class in set(classes.tolist()):
+            rows = classes == pose_class
+            totals[rows] = self._total(embeddings[rows], pose_class)
         return unit_length(totals)
+
+    def _total(self, embeddings: Floats, pose_class: int) -> Floats:
+        flat = unit_length(embeddings).reshape(-1, embeddings.shape[-1])  # One product, not many.
+        mapped = unit_length(flat @ self.matrices[pose_class].T + self.offsets[pose_class])
+        return floats(mapped.reshape(embeddings.shape).sum(axis=-2))

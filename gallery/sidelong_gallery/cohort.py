@@ -6,7 +6,7 @@ the web. Such a stranger resembles everyone who is enrolled, so the gallery itse
 
 import numpy as np
 
-from sidelong_gallery.calibration import FIRST_TURNED_CLASS, Calibration, Points
+from sidelong_gallery.calibration import FIRST_TURNED_CLASS, Points
 from sidelong_gallery.index import TemplateIndex
 
 # For frontal and for turned faces: the mean deviation of strangers who share a camera, and how many
@@ -25,17 +25,18 @@ def same_room_shift(pose_class: int) -> float:
 class Cohort:
     """One template each of an even sample of the enrolled."""
 
-    def __init__(self, index: TemplateIndex, calibration: Calibration) -> None:
-        sampled = np.linspace(0, len(index) - 1, min(len(index), _MOST_MEMBERS)).round().astype(int)
-        row_of = {index.person_ids[row]: row for row in sampled.tolist()}
-        self._calibration = calibration
-        self._place_of = {person_id: place for place, person_id in enumerate(row_of)}
-        self._members = calibration.points(*index.at(list(row_of.values())))
+    def __init__(self, index: TemplateIndex) -> None:
+        row_of = {index.owners[row]: row for row in index.sample(_MOST_MEMBERS)}
+        self._calibration = index.tuning.calibration
+        self._place_of = {person: place for place, person in enumerate(row_of)}
+        self._members = self._calibration.points(*index.at(list(row_of.values())))
 
-    def shift(self, probe: Points, leader_id: str, ignored_id: str | None) -> float:
+    def shift(self, probe: Points, leader: int, ignored: int | None) -> float:
         """How many deviations to take off the probe's scores. Its own person must not count."""
         deviations = self._calibration.deviations(probe, self._members)[0]
-        left_out = [self._place_of[id] for id in (leader_id, ignored_id) if id in self._place_of]
+        left_out = [
+            self._place_of[person] for person in (leader, ignored) if person in self._place_of
+        ]
         deviations = np.delete(deviations, left_out)
         pose_class = int(probe.classes[0])
         measured = float(deviations.sum()) * _TAIL_GAINS[pose_class >= FIRST_TURNED_CLASS]

@@ -1,17 +1,19 @@
 """The gallery's SQLite file: its creation, its format version and its failures."""
 
 import sqlite3
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from typing import Any, Self
 
 from sidelong_faces.ownership import hand_back
 from sidelong_gallery.errors import GalleryError
 
 FORMAT_VERSION = 1
 FILE_NAME = "gallery.sqlite3"
-_APPLICATION_ID = int.from_bytes(b"Sdlg")
+_APPLICATION_ID, _APPLICATION_ID_OFFSET = b"Sdlg", 68
 _LOCK_PATIENCE_SECONDS = 30
 
 
@@ -23,8 +25,22 @@ class Database:
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
-        self._connection = _connect(":memory:")
+        self._connection = _connect(":memory:", None)
         self._awaited_file = folder / FILE_NAME if folder else None
+
+    @classmethod
+    def of_backup(cls, path: Path) -> Self:
+        """A file that is only read, and that is checked whole first."""
+        database = cls(None)
+        database.close()
+        database.folder = path
+        with database._failures():
+            if not is_gallery(path):
+                raise GalleryError(f"{path}: not a Sidelong backup")
+            database._connection = _connect(f"{path.absolute().as_uri()}?mode=ro", path)
+        if database.rows("PRAGMA quick_check(1)") != [("ok",)]:
+            raise GalleryError(f"{path}: this backup is damaged; use another")
+        return database
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -38,10 +54,27 @@ class Database:
         with self._transaction("BEGIN IMMEDIATE", create=True) as connection:
             yield connection
 
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """The result of one query."""
+        with self._failures():
+            self._open_file(create=False)
+            return self._connection.execute(query, values).fetchall()
+
     def scrub(self) -> None:
         """Empty the write-ahead log, which still holds the pages of erased rows."""
-        with self._failures():
-            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            raise GalleryError(
+                f"{self.folder}: erased, but a backup or another long reader still holds the old "
+                "pages; they are overwritten when a daemon next starts or erases"
+            )
+
+    def copy_to(self, path: Path) -> None:
+        """Fill an empty file with the gallery as it is now."""
+        self.rows("VACUUM INTO ?", str(path.absolute()))
+
+    def is_kept_in(self, path: Path) -> bool:
+        """Whether `path` is the gallery's own file."""
+        return self.folder is not None and path.samefile(self.folder / FILE_NAME)
 
     def close(self) -> None:
         """Release the file."""
@@ -70,7 +103,7 @@ class Database:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             path.touch(0o600)  # SQLite gives its side files the same mode and owner.
             hand_back(path.parent)  # At once, since a running daemon is waiting for this file.
-        on_disk = _connect(path)
+        on_disk = _connect(path.absolute().as_uri(), path)
         self._connection.close()
         self._connection, self._awaited_file = on_disk, None
 
@@ -84,32 +117,54 @@ class Database:
             raise GalleryError(f"{self.folder}: {error.strerror}") from error
 
 
-def _connect(path: Path | str) -> sqlite3.Connection:
+def is_gallery(path: Path) -> bool:
+    """Whether the file's header says so."""
+    try:
+        with path.open("rb") as file:
+            return file.read(_APPLICATION_ID_OFFSET + 4)[_APPLICATION_ID_OFFSET:] == _APPLICATION_ID
+    except OSError as error:
+        raise GalleryError(f"{path}: {error.strerror}") from error
+
+
+def _connect(address: str, path: Path | None) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        path, _LOCK_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+        address, _LOCK_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
     try:
-        _prepare(connection, path)
+        _prepare(connection, path, writable=not address.endswith("?mode=ro"))
     except BaseException:
         connection.close()
         raise
     return connection
 
 
-def _prepare(connection: sqlite3.Connection, path: Path | str) -> None:
+def _prepare(connection: sqlite3.Connection, path: Path | None, *, writable: bool) -> None:
     application, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_schema)"
         " FROM pragma_application_id, pragma_user_version"
     ).fetchone()
-    if tables and application != _APPLICATION_ID:
+    if tables and application != int.from_bytes(_APPLICATION_ID):
         raise GalleryError(f"{path}: not a Sidelong gallery")
     if version > FORMAT_VERSION:
         raise GalleryError(f"{path}: has format {version}, which needs a newer Sidelong")
-    connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
+    connection.create_function("folded", 1, _folded, deterministic=True)
+    if writable:
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+        )
     if not tables:
         schema = files("sidelong_gallery").joinpath("schema.sql").read_text()
         connection.executescript(
-            f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {schema}"
-            f"PRAGMA application_id = {_APPLICATION_ID};"
+            f"BEGIN IMMEDIATE; {schema}"
+            f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)};"
             f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         )
+
+
+def _folded(text: str) -> str:
+    """For searches that heed neither case nor accents."""
+    if not text.isascii():
+        text = "".join(
+            c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)
+        )
+    return text.casefold()

@@ -1,69 +1,124 @@
-"""The FAISS index of the templates, which is derived from the store and follows it."""
+"""Every template's vector, in memory. It is derived from the store, and follows it."""
 
-from collections import defaultdict
+from array import array
+from collections.abc import Iterable
 
-import faiss
 import numpy as np
 
-from sidelong_faces.arrays import Floats, Integers
-from sidelong_faces.pose import HeadPose
-from sidelong_faces.ptfrm import Ptfrm
-from sidelong_gallery.store import Store
+from sidelong_faces.arrays import Floats, Integers, floats
+from sidelong_faces.pose import pose_classes
+from sidelong_gallery.search import search_for, wants_compression
+from sidelong_gallery.store import Store, VectorRow
 from sidelong_gallery.templates import unpacked
+from sidelong_gallery.tuning import Tuning
+
+_NOBODY = _NO_ROW = -1
 
 
 class TemplateIndex:
-    """An exact search of every template's real views, after PTFRM. Templates are known by row."""
+    """The real views of each template, after PTFRM. Templates are known by row, people by number.
 
-    def __init__(self, ptfrm: Ptfrm) -> None:
-        faiss.omp_set_num_threads(1)  # One query cannot use more, and idle threads would spin.
-        self._ptfrm = ptfrm
-        self._flat = faiss.IndexFlatIP(ptfrm.offsets.shape[1])
-        self._newest = 0
-        self.template_ids: list[int] = []
-        self.person_ids: list[str] = []
-        self._classes: list[int] = []
-        self.rows_of: dict[str, list[int]] = defaultdict(list)
-        self.people_with_several = 0
+    All is in flat arrays: a million small objects would stall frames whenever Python collects them.
+    """
 
-    def __len__(self) -> int:
-        return len(self.template_ids)
+    def __init__(self, store: Store, tuning: Tuning, *, on_gpu: bool = False) -> None:
+        self.tuning = tuning
+        self.template_numbers, self.owners = array("q"), array("q")
+        self.templates = self.people = self.people_with_several = 0
+        self._classes = array("b")
+        # Each person's rows form a chain, from their last.
+        self._last_rows, self._previous_rows = array("q"), array("q")
+        self._bytes = bytearray()  # Unlike an array, it grows without being copied.
+        with store.snapshot():
+            self.revision = store.revision()
+            for page in store.vectors():
+                self._append(page)
+        self._search = search_for(self._vectors, on_gpu=on_gpu)
+        self._can_outgrow = not on_gpu and not wants_compression(*self._vectors.shape)
 
-    def read_on(self, store: Store) -> None:
-        """Add the templates that were enrolled since the last call."""
-        for page in store.embeddings_after(self._newest):
-            poses = [HeadPose(*row[2:5]) for row in page]
-            embeddings = unpacked(b"".join(row[5] for row in page), len(page), 2, -1)
-            self._flat.add(self._ptfrm.vectors(embeddings, poses))
-            for row, pose in zip(page, poses, strict=True):
-                self._append(row[0], row[1], pose.pose_class)
-            self._newest = page[-1][0]
+    @property
+    def wants_rebuilding(self) -> bool:
+        """Whether it has outgrown its kind of search, or is mostly erased rows."""
+        outgrown = self._can_outgrow and wants_compression(self.templates, self._vectors.shape[1])
+        return outgrown or len(self.owners) > 2 * self.templates + 1000
 
-    def drop_erased(self, store: Store) -> None:
-        """Remove the templates that the store no longer has."""
-        kept = np.isin(self.template_ids, store.template_ids())
-        self._flat.remove_ids(faiss.IDSelectorBatch(np.flatnonzero(~kept)))
-        before = zip(self.template_ids, self.person_ids, self._classes, kept, strict=True)
-        self.template_ids, self.person_ids, self._classes = [], [], []
-        self.rows_of.clear()
-        self.people_with_several = 0
-        for template_id, person_id, pose_class, keep in before:
-            if keep:
-                self._append(template_id, person_id, pose_class)
+    def follow(self, store: Store, most_people: int = -1) -> bool:
+        """Take in changes to people. Returns whether any of them had templates here before."""
+        with store.snapshot():
+            changes = store.changed_since(self.revision.people, most_people)
+            people = [number for _, number, _ in changes]
+            erased = [row for person in people for row in self._forget(person)]
+            self._vectors[erased] = 0
+            self._search.erase(erased)
+            for page in store.vectors(people):
+                self._search.add(self._append(page))
+        if changes:
+            self.revision = self.revision._replace(people=changes[-1][0])
+        return bool(erased)
+
+    def rows_of(self, person: int) -> list[int]:
+        """Oldest first."""
+        rows, row = [], self._last_rows[person] if person < len(self._last_rows) else _NO_ROW
+        while row != _NO_ROW:
+            rows.append(row)
+            row = self._previous_rows[row]
+        return rows[::-1]
 
     def nearest(self, vector: Floats, count: int) -> list[int]:
-        """The rows of the `count` highest cosines, or of all there are."""
-        _, rows = self._flat.search(vector[None], count)
-        return [row for row in rows[0].tolist() if row >= 0]  # FAISS pads with -1.
+        """The rows of the `count` highest cosines, or of all there are, the highest first."""
+        wanted, rows = count, list[int]()
+        while len(rows) < min(count, self.templates) and wanted < 4 * max(count, len(self.owners)):
+            rows = self._living(self._search.candidates(vector, wanted).tolist())
+            wanted *= 4  # Erased rows can take the place of living ones.
+        order = np.argsort(-(self._vectors[rows] @ vector), kind="stable")[:count]
+        return [rows[place] for place in order.tolist()]
+
+    def sample(self, most: int) -> list[int]:
+        """Rows that are spread evenly over the gallery."""
+        count = len(self.owners)
+        return self._living(
+            np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
+        )
 
     def at(self, rows: list[int]) -> tuple[Floats, Integers]:
         """The vectors and pose classes of `rows`."""
-        vectors = self._flat.reconstruct_batch(np.array(rows, np.int64))
-        return vectors, np.array([self._classes[row] for row in rows], np.int64)
+        return self._vectors[rows], np.array([self._classes[row] for row in rows], np.int64)
 
-    def _append(self, template_id: int, person_id: str, pose_class: int) -> None:
-        self.rows_of[person_id].append(len(self))
-        self.people_with_several += len(self.rows_of[person_id]) == 2
-        self.template_ids.append(template_id)
-        self.person_ids.append(person_id)
-        self._classes.append(pose_class)
+    @property
+    def _vectors(self) -> Floats:
+        """A view that must not be kept, since it stops the bytes from growing."""
+        return np.frombuffer(self._bytes, np.float32).reshape(
+            -1, self.tuning.ptfrm.offsets.shape[1]
+        )
+
+    def _living(self, rows: Iterable[int]) -> list[int]:
+        return [row for row in rows if self.owners[row] != _NOBODY]
+
+    def _append(self, page: list[VectorRow]) -> Floats:
+        numbers, owners, *angles, contents = zip(*page, strict=True)
+        poses = floats(angles).T
+        vectors = self.tuning.ptfrm.vectors(unpacked(b"".join(contents), len(page), 2, -1), poses)
+        self._bytes += vectors.tobytes()
+        self._classes.extend(pose_classes(poses).tolist())
+        self.template_numbers.extend(numbers)
+        last, previous = self._last_rows, self._previous_rows
+        last.extend([_NO_ROW] * (max(owners) + 1 - len(last)))
+        for row, owner in enumerate(owners, len(self.owners)):
+            before, last[owner] = last[owner], row
+            previous.append(before)
+            if before == _NO_ROW:
+                self.people += 1
+            elif previous[before] == _NO_ROW:
+                self.people_with_several += 1
+        self.owners.extend(owners)
+        self.templates += len(page)
+        return vectors
+
+    def _forget(self, person: int) -> list[int]:
+        rows = self.rows_of(person)
+        for row in rows:
+            self.owners[row], self._last_rows[person] = _NOBODY, _NO_ROW
+        self.templates -= len(rows)
+        self.people -= len(rows) > 0
+        self.people_with_several -= len(rows) > 1
+        return rows

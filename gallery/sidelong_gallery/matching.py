@@ -3,28 +3,26 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice, product
 
 import numpy as np
 
 from sidelong_faces.arrays import Floats, floats, unit_length
 from sidelong_faces.look import Look
-from sidelong_faces.models import Models
 from sidelong_faces.pose_tta import Comparison, PoseTta, Role
 from sidelong_gallery.calibration import Points, pair_kinds
 from sidelong_gallery.cohort import Cohort, same_room_shift
+from sidelong_gallery.following import Follower
 from sidelong_gallery.index import TemplateIndex
-from sidelong_gallery.store import Person, Revision, Store
-from sidelong_gallery.templates import Template, load_template
-from sidelong_gallery.tuning import Tuning, load_tuning
+from sidelong_gallery.records import Person
+from sidelong_gallery.tuning import Tuning
 
 CANDIDATES = 5
 _SHORTLIST_TEMPLATES, _CONTENDERS = 24, 3
 _VIEWS_CAN_MOVE = 0.8
 """Synthetic views seldom change a score by more, so those further behind need none."""
 _RUNNER_UP_SHARE = 0.8
-_CACHED_TEMPLATES = 2048
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,8 @@ class Match:
     @property
     def named(self) -> Candidate | None:
         """The leader, if they reach the threshold and no look-alike is close behind."""
-        if self.shortfall > 0:
+        # The expired stay among the candidates, lest a look-alike be named in their place.
+        if self.shortfall > 0 or self.candidates[0].person.has_expired:
             return None
         leader, *others = self.candidates
         return None if others and others[0].score > _RUNNER_UP_SHARE * leader.score else leader
@@ -89,45 +88,34 @@ class _Probe:
 class Matcher:
     """Matches against a store. It belongs to one thread, and sees changes when it is refreshed."""
 
-    def __init__(self, store: Store, models: Models, tta: PoseTta, false_name_rate: float) -> None:
-        self._store = store
-        self._models = models
+    def __init__(self, follower: Follower, tta: PoseTta, false_name_rate: float) -> None:
+        self._follower = follower
         self._tta = tta
         self._false_name_rate = false_name_rate
-        animator = models.studio.animator.name if models.studio else None
-        self._template = lru_cache(_CACHED_TEMPLATES)(lambda id: load_template(store, id, animator))
-        self._revision: Revision | None = None
-        self.tuning: Tuning
-        self._index: TemplateIndex
-        self.refresh()
+
+    def on(self, follower: Follower) -> "Matcher":
+        """A matcher like this one, for another gallery."""
+        return Matcher(follower, self._tta, self._false_name_rate)
 
     def refresh(self) -> bool:
         """Catch up with the store, and say whether it had changed."""
-        with self._store.snapshot():
-            before, now = self._revision, self._store.revision()
-            if now == before:
-                return False
-            self._store.check_recogniser(self._models.analyser.recogniser.name)
-            if before is None or now.rewrites != before.rewrites:
-                self.tuning = load_tuning(self._store, self._models)
-                self._index = TemplateIndex(self.tuning.ptfrm)
-                self._template.cache_clear()
-            elif now.erasures != before.erasures:
-                self._index.drop_erased(self._store)
-                self._template.cache_clear()
-            self._index.read_on(self._store)
-        self._revision = now
-        self.__dict__.pop("_cohort", None)
-        return True
+        if changed := self._follower.catch_up():
+            self.__dict__.pop("_cohort", None)
+        return changed
+
+    @property
+    def tuning(self) -> Tuning:
+        """The PTFRM and the calibration in use."""
+        return self._index.tuning
 
     @property
     def people_count(self) -> int:
         """How many were enrolled at the last refresh."""
-        return len(self._index.rows_of)
+        return self._index.people
 
     def threshold(self, budget_share: float = 1.0) -> float:
         """Each template, and each person's mean template, is one chance of a wrong name."""
-        chances = max(1, len(self._index) + self._index.people_with_several)
+        chances = max(1, self._index.templates + self._index.people_with_several)
         return math.log10(chances / (self._false_name_rate * budget_share))
 
     def match(
@@ -169,19 +157,20 @@ class Matcher:
 
     def looks_of(self, person: Person) -> list[Look]:
         """A person's templates."""
-        templates = (self._template_at(row) for row in self._index.rows_of.get(person.id, []))
+        templates = map(self._follower.template_at, self._index.rows_of(person.number))
         return [template.look for template in templates if template]
 
-    def is_enrolled(self, person: Person) -> bool:
-        """Whether `person` was in the gallery at the last refresh."""
-        return person.id in self._index.rows_of
+    def may_be_named(self, person: Person) -> bool:
+        """Whether `person` has been neither erased nor made to expire."""
+        return any(not now.has_expired for now in self._follower.store.having(id=person.id))
+
+    @property
+    def _index(self) -> TemplateIndex:
+        return self._follower.index
 
     @cached_property
     def _cohort(self) -> Cohort:
-        return Cohort(self._index, self.tuning.calibration)
-
-    def _template_at(self, row: int) -> Template | None:
-        return self._template(self._index.template_ids[row])
+        return Cohort(self._index)
 
     def _match(
         self,
@@ -189,18 +178,18 @@ class Matcher:
         merits: Sequence[float],
         threshold: float,
         floor: float,
-        ignored: Person | None,
+        ignoring: Person | None,
     ) -> Match:
         """Only the leaders are rescored with views, and only if they reach `floor`."""
-        weights, ignored_id = floats(merits), ignored.id if ignored else None
+        weights, ignored = floats(merits), ignoring.number if ignoring else None
         point = self._fused(self.tuning.vectors(looks), weights, looks[0])
-        rows = self._shortlist(point, ignored_id)
+        rows = self._shortlist(point, ignored)
         if not rows:
             return Match([], threshold)
-        scores, rows, shift = self._ranked(point, rows, ignored_id)
+        scores, rows, shift = self._ranked(point, rows, ignored)
         probe, candidates = _Probe(looks, weights, shift), []
         for place, (score, row) in enumerate(zip(scores, rows, strict=True)):
-            if template := self._template_at(row):  # Unless it was erased since the last refresh.
+            if template := self._follower.template_at(row):
                 is_source = self._tta.roles(looks[0], template.look).source is looks[0]
                 role: Role = "source" if is_source else "driving"
                 candidate = Candidate(template.person, score, template.label, role, template.look)
@@ -210,16 +199,16 @@ class Matcher:
                 )
         return Match(sorted(candidates, key=lambda candidate: -candidate.score), threshold)
 
-    def _shortlist(self, point: Points, ignored_id: str | None) -> list[int]:
+    def _shortlist(self, point: Points, ignored: int | None) -> list[int]:
         rows = self._index.nearest(point.vectors[0], _SHORTLIST_TEMPLATES)
         # One person's many templates must not hide the runner-up.
-        crowd = len(self._index.rows_of[self._index.person_ids[rows[0]]]) if rows else 0
+        crowd = len(self._index.rows_of(self._index.owners[rows[0]])) if rows else 0
         if crowd > _SHORTLIST_TEMPLATES // 2:
             rows = self._index.nearest(point.vectors[0], _SHORTLIST_TEMPLATES + crowd)
-        return [row for row in rows if self._index.person_ids[row] != ignored_id]
+        return [row for row in rows if self._index.owners[row] != ignored]
 
     def _ranked(
-        self, point: Points, rows: list[int], ignored_id: str | None
+        self, point: Points, rows: list[int], ignored: int | None
     ) -> tuple[list[float], list[int], float]:
         """The scores and best rows of the leading people by real views, and the cohort's shift.
 
@@ -228,17 +217,17 @@ class Matcher:
         index, calibration = self._index, self.tuning.calibration
         vectors, classes = index.at(rows)
         deviations = calibration.deviations(point, calibration.points(vectors, classes))[0]
-        best: dict[str, int] = {}
+        best: dict[int, int] = {}
         for place in np.argsort(-deviations, kind="stable").tolist():
-            best.setdefault(index.person_ids[rows[place]], place)
+            best.setdefault(index.owners[rows[place]], place)
         leaders = dict(islice(best.items(), CANDIDATES))
-        for person_id, place in leaders.items():
-            if len(index.rows_of[person_id]) > 1:
-                mean = unit_length(index.at(index.rows_of[person_id])[0].sum(axis=0, keepdims=True))
+        for person, place in leaders.items():
+            if len(own := index.rows_of(person)) > 1:
+                mean = unit_length(index.at(own)[0].sum(axis=0, keepdims=True))
                 of_mean = calibration.deviations(point, calibration.points(mean, classes[[place]]))
                 deviations[place] = max(deviations[place], of_mean.item())
         places = sorted(leaders.values(), key=lambda place: -deviations[place])
-        shift = self._cohort.shift(point, index.person_ids[rows[places[0]]], ignored_id)
+        shift = self._cohort.shift(point, index.owners[rows[places[0]]], ignored)
         scores = calibration.scores(
             floats(deviations[places] - shift), pair_kinds(point.classes, classes[places])
         )
@@ -251,7 +240,7 @@ class Matcher:
         if not any(pair.turn for pair in pairs):
             return candidate
         best = unit_length(probe.weights @ floats([pair.template_vector for pair in pairs]))
-        others = [other for other in self._index.rows_of[candidate.person.id] if other != row]
+        others = [other for other in self._index.rows_of(candidate.person.number) if other != row]
         choices = (
             [best, unit_length(best + self._index.at(others)[0].sum(axis=0))] if others else [best]
         )

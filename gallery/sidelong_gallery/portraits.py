@@ -42,14 +42,30 @@ _REMEDIES: dict[Flaw, str] = {
 }
 
 
+@dataclass(frozen=True)
+class Footage:
+    """A few frames a second of a clip or a camera, each with its time in seconds."""
+
+    origin: str
+    label: str
+    digest: str
+    frames: Iterable[tuple[float, Picture]]
+
+
 @dataclass(frozen=True, eq=False)
 class Portrait:
     """A picture that is to become a template, once it is clear which of its faces is meant."""
 
-    path: Path
+    origin: str
+    """What messages call it."""
     label: str
     digest: str
-    looks: list[Look]
+    merits: dict[Look, float]
+
+    @property
+    def looks(self) -> list[Look]:
+        """Its faces, largest first."""
+        return list(self.merits)
 
 
 def digest_of(path: Path) -> str:
@@ -76,25 +92,23 @@ def from_photo(path: Path, digest: str, analyser: Analyser) -> Portrait:
     # The largest face is probably the one meant. If it is poor, another must not stand in for it.
     if flaw := ENROLMENT_STANDARD.flaw(sightings[0]):
         raise PictureError(f"{path}: the face is {flaw}; {_REMEDIES[flaw]}")
-    faces = [sighting.face for sighting in _contenders(sightings)]
-    return Portrait(path, _label(path), digest, analyser.looks(faces))
+    sightings = _contenders(sightings)
+    looks = analyser.looks([sighting.face for sighting in sightings])
+    return Portrait(
+        str(path), label_of(path), digest, dict(zip(looks, map(merit, sightings), strict=True))
+    )
 
 
-def from_clip(
-    path: Path,
-    digest: str,
-    analyser: Analyser,
-    read_clip: ClipReader,
-    same_person: Callable[[Look, list[Look]], bool],
+def from_footage(
+    footage: Footage, analyser: Analyser, same_person: Callable[[Look, list[Look]], bool]
 ) -> list[Portrait]:
-    """The best frame at each yaw, the most frontal first, of a clip that shows one person."""
+    """The best frame at each yaw, the most frontal first, of footage that shows one person."""
     best: dict[int, tuple[float, float, Look]] = {}
     latest: list[Look] = []
-    for seconds, picture in read_clip(path):
+    origin = footage.origin
+    for seconds, picture in footage.frames:
         if seconds > MAX_CLIP_SECONDS:
-            raise PictureError(
-                f"{path}: longer than the limit of {MAX_CLIP_SECONDS} s for enrolment"
-            )
+            raise PictureError(f"{origin}: longer than the limit of {MAX_CLIP_SECONDS} s; trim it")
         sightings = analyser.sightings(picture)
         if not sightings or ENROLMENT_STANDARD.flaw(sightings[0]):
             continue
@@ -102,19 +116,19 @@ def from_clip(
         known = latest + [each for _, _, each in best.values()]
         if len(_contenders(sightings)) > 1 or (known and not same_person(look, known)):
             raise PictureError(
-                f"{path}: seems to show a second person at {seconds:.1f} s; film one alone"
+                f"{origin}: seems to show a second person at {seconds:.1f} s; film one alone"
             )
         latest, step = [look], round(look.pose.yaw_degrees / _CLIP_YAW_STEP_DEGREES)
         if step not in best or worth > best[step][0]:
             best[step] = worth, seconds, look
     if not best:
-        raise PictureError(f"{path}: no frame shows a face that is large and clear enough")
+        raise PictureError(
+            f"{origin}: no frame shows a large, clear face; film from closer, in good light"
+        )
     chosen = [best[step] for step in sorted(best, key=abs)]
     return [
-        Portrait(
-            path, f"{_label(path)}@{seconds:.1f}s", f"{digest}@{index}" if index else digest, [look]
-        )
-        for index, (_, seconds, look) in enumerate(chosen)
+        Portrait(origin, f"{footage.label}@{seconds:.1f}s", footage.digest, {look: worth})
+        for worth, seconds, look in chosen
     ]
 
 
@@ -133,5 +147,6 @@ def _contenders(sightings: list[Sighting]) -> list[Sighting]:
     return list(filter(contends, sightings))
 
 
-def _label(path: Path) -> str:
-    return path.name.encode(errors="replace").decode()  # A file's name need not be valid text.
+def label_of(path: Path) -> str:
+    """What events call the file. Its name need not be valid text."""
+    return path.name.encode(errors="replace").decode()

@@ -1,7 +1,8 @@
 """Turns a look into a stored template, and back."""
 
 import io
-from dataclasses import dataclass
+import secrets
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -9,11 +10,13 @@ from PIL import Image
 from sidelong_faces.arrays import Floats, Pixels, floats
 from sidelong_faces.face import HEAD_SIDE, Face
 from sidelong_faces.look import Look, Turn
+from sidelong_faces.models import Models
 from sidelong_faces.photos import decode_photo
 from sidelong_faces.pictures import Bounds, Size, whole
 from sidelong_faces.pose import HeadPose
 from sidelong_faces.recognition import Recogniser
-from sidelong_gallery.store import Person, Store, TemplateRecord, ViewRow
+from sidelong_gallery.records import Person, TemplateRecord, ViewRow
+from sidelong_gallery.store import Store
 
 _STORED_FLOAT = "<f4"
 _JPEG_QUALITY = 95
@@ -23,7 +26,7 @@ _JPEG_QUALITY = 95
 class Template:
     """An enrolled look."""
 
-    id: int
+    id: str
     person: Person
     label: str
     """The name of the file that it came from."""
@@ -65,14 +68,20 @@ def unpacked(data: bytes, *shape: int) -> Floats:
 
 
 def record_of(
-    look: Look, label: str, digest: str, recogniser: str, alignment: str
+    look: Look, label: str, digest: str, models: Models, merit: float = 1.0
 ) -> TemplateRecord:
     """What is stored of a look: enough to embed it again without the photo."""
-    pose = look.pose
     return TemplateRecord(
-        *(label, digest, pose.yaw_degrees, pose.pitch_degrees, pose.roll_degrees),
-        *(recogniser, alignment, packed(look.embeddings), _jpeg(look.head)),
-        packed(look.head.landmarks),
+        id=secrets.token_hex(8),
+        label=label,
+        digest=digest,
+        merit=merit,
+        **asdict(look.pose),
+        recogniser=models.analyser.recogniser.name,
+        alignment=models.alignment,
+        landmarks=packed(look.head.landmarks),
+        embeddings=packed(look.embeddings),
+        jpeg=_jpeg(look.head),
     )
 
 
@@ -82,27 +91,38 @@ def head_of(record: TemplateRecord) -> Face:
     return Face(_JpegCrop(record.jpeg), unpacked(record.landmarks, 5, 2), pose)
 
 
+def look_of(record: TemplateRecord) -> Look:
+    """The stored look, without synthetic views."""
+    return Look(head_of(record), unpacked(record.embeddings, 2, -1))
+
+
 def view_rows(look: Look) -> list[ViewRow]:
     """A look's synthetic views as they are stored."""
     return [(*turn, None if view is None else packed(view)) for turn, view in look.views.items()]
 
 
-def load_template(store: Store, template_id: int, animator: str | None) -> Template | None:
+def load_template(store: Store, number: int, animator: str | None) -> Template | None:
     """A template with the views that `animator` prepared for it, unless it has been erased."""
-    found = store.template(template_id)
+    found = store.template(number)
     if found is None:
         return None
     person, record = found
     views = {
         Turn(bool(mirrored), yaw, pitch): None if view is None else unpacked(view, 2, -1)
-        for mirrored, yaw, pitch, view in (store.views(template_id, animator) if animator else [])
+        for mirrored, yaw, pitch, view in (store.views(number, animator) if animator else [])
     }
-    look = Look(head_of(record), unpacked(record.embeddings, 2, -1), views)
-    return Template(template_id, person, record.label, look)
+    return Template(record.id, person, record.label, replace(look_of(record), views=views))
 
 
-def reembed_all(store: Store, recogniser: Recogniser) -> int:
-    """Embed the stored crops of other recognisers' templates again. Returns how many there were."""
-    return store.reembed(
-        recogniser.name, lambda record: packed(recogniser.embed(head_of(record).aligned()[None])[0])
-    )
+def reembedded(records: list[TemplateRecord], recogniser: Recogniser) -> list[TemplateRecord]:
+    """The records, those of another recogniser being embedded again from their crops."""
+    crops = [
+        head_of(record).aligned() for record in records if record.recogniser != recogniser.name
+    ]
+    embeddings = iter(recogniser.embed(np.stack(crops)) if crops else ())
+    return [
+        record
+        if record.recogniser == recogniser.name
+        else record._replace(recogniser=recogniser.name, embeddings=packed(next(embeddings)))
+        for record in records
+    ]

@@ -32,7 +32,8 @@ class Tuning:
     def vectors(self, looks: Sequence[Look]) -> Floats:
         """The unit vector of each look, by its real views alone."""
         return self.ptfrm.vectors(
-            floats([look.embeddings for look in looks]), [look.pose for look in looks]
+            floats([look.embeddings for look in looks]),
+            floats([look.pose.angles for look in looks]),
         )
 
     def real_points(self, looks: Sequence[Look]) -> Points:
@@ -50,7 +51,7 @@ class Tuning:
 def load_tuning(store: Store, models: Models) -> Tuning:
     """What was installed in the gallery, or else what Sidelong ships, or else a strict guess."""
     recogniser = models.analyser.recogniser
-    if installed := store.tuning(recogniser.name):
+    if installed := store.fitted.tuning(recogniser.name):
         return Tuning(Ptfrm.from_bytes(installed[0]), Calibration.from_bytes(installed[1]))
     if shipped := models.shipped("calibration"):
         return Tuning(models.ptfrm(), Calibration.from_bytes(shipped))
@@ -58,5 +59,9 @@ def load_tuning(store: Store, models: Models) -> Tuning:
 
 
 def install_tuning(store: Store, recogniser: str, tuning: Tuning) -> None:
-    """Keep it in the gallery. Running daemons take it up within a second."""
-    store.install_tuning(recogniser, tuning.ptfrm.to_bytes(), tuning.calibration.to_bytes())
+    """Keep it in the gallery. Running daemons take it up by themselves."""
+    with store.transaction():
+        store.fitted.install_tuning(
+            recogniser, tuning.ptfrm.to_bytes(), tuning.calibration.to_bytes()
+        )
+        store.note(None, "installed a calibration")

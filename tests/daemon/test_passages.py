@@ -147,7 +147,7 @@ def test_enrolment_and_erasure_reach_a_track_that_is_in_view(
     film, models, hopper, gallery, monkeypatch
 ):
     monkeypatch.setattr("sidelong_daemon.pipeline._REFRESH_SECONDS", 0)
-    record = record_of(hopper, "photo", "photo", models.analyser.recogniser.name, models.alignment)
+    record = record_of(hopper, "photo", "photo", models)
     changes = {
         4.0: lambda: Store(gallery).add(NAME, record),
         6.0: lambda: Store(gallery).remove(NAME),
@@ -193,7 +193,7 @@ class TestThePapersAreInTheDaemonsPath:
     ):
         Store(gallery).add(
             NAME,
-            record_of(posed(hopper, 80), "profile", "profile", models.analyser.recogniser.name, ""),
+            record_of(posed(hopper, 80), "profile", "profile", models),
         )
         role, score, with_views = self.naming(sidelong, clip := film(1, walking))
         assert (role, with_views) == ("source", True)
@@ -222,7 +222,7 @@ class TestThePapersAreInTheDaemonsPath:
         self, sidelong, film, models, hopper, gallery
     ):
         store, recogniser, clip = Store(gallery), models.analyser.recogniser.name, film(1, walking)
-        store.add(NAME, record_of(posed(hopper, 80), "profile", "profile", recogniser, ""))
+        store.add(NAME, record_of(posed(hopper, 80), "profile", "profile", models))
         calibration = load_tuning(store, models).calibration
         for negated, names in (([0], []), ([3], []), ([0, 1, 2, 3], [NAME])):
             ptfrm = Ptfrm.identity(128)

@@ -13,7 +13,7 @@ from sidelong_faces.geometry import (
     transformed,
 )
 from sidelong_faces.pictures import RgbPicture, warp
-from sidelong_faces.pose import HeadPose
+from sidelong_faces.pose import HeadPose, pose_classes
 
 angles = st.floats(-90, 90)
 
@@ -64,7 +64,7 @@ def test_a_box_inside_another_overlaps_it_wholly():
 def test_pose_classes_are_the_papers(total, wanted):
     assert (
         HeadPose(-total / 2, total / 4, -total / 4).pose_class
-        == HeadPose(total, 40, 40).yaw_class
+        == pose_classes(np.float32([total, 40, 40]), yaw_only=True)
         == wanted
     )
 

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from sidelong_faces.arrays import unit_length
+from sidelong_faces.arrays import floats, unit_length
 from sidelong_faces.networks.ptfrm import PoseLoss, PtfrmNetwork
 from sidelong_faces.pose import HeadPose
 from sidelong_faces.ptfrm import Ptfrm
@@ -19,7 +19,9 @@ def test_the_folded_map_is_the_trained_module():
     wanted = network.eval()(embeddings, classes)[1].detach().numpy()
     stored = Ptfrm.from_bytes(network.folded(yaw_only=False).to_bytes())
     np.testing.assert_allclose(
-        stored.vectors(7 * embeddings.numpy()[:, None], POSES), unit_length(wanted), atol=1e-5
+        stored.vectors(7 * embeddings.numpy()[:, None], floats([pose.angles for pose in POSES])),
+        unit_length(wanted),
+        atol=1e-5,
     )
 
 
@@ -31,6 +33,8 @@ def test_the_pose_loss_and_its_centres_follow_the_papers_equations():
 
 
 def test_the_shipped_weights_treat_each_class_in_its_own_way(models, hopper):
-    vectors = models.ptfrm().vectors(np.stack([hopper.embeddings] * 5), POSES)
+    vectors = models.ptfrm().vectors(
+        np.stack([hopper.embeddings] * 5), floats([pose.angles for pose in POSES])
+    )
     cosines = (vectors @ vectors.T)[np.triu_indices(5, 1)]
     assert 0.8 < cosines.min() <= cosines.max() < 0.9999

@@ -19,7 +19,7 @@ NONE = Ptfrm.identity(32)
 
 
 def vectors(ptfrm, samples):
-    return ptfrm.vectors(samples.embeddings, samples.poses)
+    return ptfrm.vectors(samples.embeddings, samples.angles)
 
 
 @pytest.mark.parametrize("shift", [0.0, 1.5])
@@ -102,7 +102,7 @@ def test_weights_that_do_worse_than_none_are_not_installed(
     blind.matrices[:, 8:] = 0
     monkeypatch.setattr(training, "fit_ptfrm", lambda *_, **__: blind)
     sidelong("train", site_photos).assert_refused("worse than none")
-    assert Store(gallery).tuning("sface-2021dec") is None
+    assert Store(gallery).fitted.tuning("sface-2021dec") is None
     assert list(gallery.iterdir()) == []
 
 

@@ -6,6 +6,7 @@ import pytest
 from sidelong_faces.arrays import floats, unit_length
 from sidelong_faces.pose_tta import PoseTta
 from sidelong_faces.ptfrm import Ptfrm
+from sidelong_gallery.following import Follower
 from sidelong_gallery.matching import Matcher
 from sidelong_gallery.store import Store
 from sidelong_gallery.templates import packed, record_of
@@ -18,9 +19,7 @@ class Site:
         self.models, self.look, self.store = models, posed(look, 0), Store(None)
         self.calibration = load_tuning(self.store, models).calibration
         self.random = np.random.default_rng(0)
-        self.record = record_of(
-            self.look, "photo", "photo", models.analyser.recogniser.name, ""
-        )._replace(jpeg=b"")
+        self.record = record_of(self.look, "photo", "photo", models)._replace(jpeg=b"")
         # The statistics are of vectors after PTFRM, so these must not pass through it again.
         install_tuning(
             self.store, self.record.recogniser, Tuning(Ptfrm.identity(128), self.calibration)
@@ -36,14 +35,14 @@ class Site:
         with self.store.transaction():
             for number, vector in enumerate(vectors):
                 record = self.record._replace(
-                    digest=str(number),
+                    id=f"{name} {number}",
                     label=f"{number}.jpg",
                     embeddings=packed(floats([vector] * 2)),
                 )
                 self.store.add(name or f"person {number}", record)
 
     def matcher(self, rate=0.001):
-        return Matcher(self.store, self.models, PoseTta(None), rate)
+        return Matcher(Follower(self.store, self.models), PoseTta(None), rate)
 
     def seen(self, vector, noise=0.0):
         return with_vector(self.look, unit_length(vector + noise * self.crowd(1)[0]))
@@ -143,15 +142,13 @@ def test_synthetic_views_do_not_raise_what_strangers_score(models, data, look_at
     store = Store(None)
     for person in range(101, 131):
         look = look_at(data / f"cfp/Data/Images/{person:03}/frontal/01.jpg")
-        store.add(
-            str(person), record_of(look, "photo", "photo", models.analyser.recogniser.name, "")
-        )
+        store.add(str(person), record_of(look, "photo", "photo", models))
     strangers = [
         look_at(data / f"cfp/Data/Images/{person:03}/profile/01.jpg") for person in range(1, 81)
     ]
     without, with_views = (
         [
-            Matcher(store, models, PoseTta(views), 0.001).match(look).candidates[0]
+            Matcher(Follower(store, models), PoseTta(views), 0.001).match(look).candidates[0]
             for look in strangers
         ]
         for views in (None, models.studio)

@@ -1,21 +1,17 @@
+import re
 import sqlite3
 import stat
 import unicodedata
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sidelong_gallery.database import FILE_NAME
 from sidelong_gallery.errors import GalleryError
-from sidelong_gallery.store import Store, TemplateRecord
-
-
-def record(digest="one", recogniser="sface", jpeg=b"jpeg"):
-    return TemplateRecord(
-        "a.jpg", digest, 1.0, 2.0, 3.0, recogniser, "refiner", b"embeddings", jpeg, b"landmarks"
-    )
-
+from sidelong_gallery.store import Store
+from tests.support.records import contents_of, record
 
 names = st.text(
     st.characters(exclude_categories=["Cc", "Cs", "Zl", "Zp"]), min_size=1, max_size=30
@@ -25,7 +21,7 @@ names = st.text(
 @given(names)
 def test_any_name_is_found_and_removed_in_either_normal_form(name):
     store = Store(None)
-    person, _ = store.add(unicodedata.normalize("NFD", name), record())
+    person = store.add(unicodedata.normalize("NFD", name), record())
     assert store.find(unicodedata.normalize("NFC", name)) == person
     assert store.remove(name) == person
     assert store.people() == []
@@ -37,13 +33,52 @@ def test_a_name_that_is_not_a_line_of_text_is_refused(name):
         Store(None).add(name, record())
 
 
-def test_a_person_keeps_their_id_and_a_photo_is_stored_once(gallery):
-    person, template = Store(gallery).add("../A/B", record())
+def test_a_person_keeps_their_id_and_their_template_comes_back_whole(gallery):
+    person = Store(gallery).add("../A/B", first := record())
     reopened = Store(gallery)
-    assert reopened.add("../A/B", record()) == (person, None)
-    assert reopened.add("../A/B", record("two"))[0] == person
-    assert reopened.template(template) == (person, record())
-    assert [listing.templates for listing in reopened.people()] == [2]
+    assert reopened.add("../A/B", second := record()) == person
+    assert reopened.templates_of(person.number) == [first, second]
+    assert reopened.people() == [(person, 2)]
+
+
+def test_namesakes_are_told_apart_by_their_ids():
+    store = Store(None)
+    first, second = (store.create({"name": "A", "roster_id": id}) for id in ("007", "7"))
+    with pytest.raises(GalleryError, match=first.id):
+        store.remove("A")
+    assert (store.get("007"), store.get(second.id)) == (first, second)
+
+
+def test_a_search_heeds_neither_case_nor_accents_and_takes_no_wildcards():
+    store = Store(None)
+    for name in ("Émilie du Châtelet", "Emmy Noether", "100%"):
+        store.create({"name": name})
+    found = {text: [each.person.name for each in store.people(text)] for text in ("emi", "%", "_")}
+    assert found == {"emi": ["Émilie du Châtelet"], "%": ["100%"], "_": []}
+
+
+def test_no_erased_template_lingers_however_the_pages_were_shuffled(gallery):
+    store, chance = Store(gallery), np.random.default_rng(0)
+    with store.transaction():
+        for number in range(3000):
+            mark = b"#%04d#" % number
+            store.add(
+                str(number), record(embeddings=mark * 170, jpeg=mark * chance.integers(500, 1500))
+            )
+    kept = chance.permutation(3000).tolist()
+    while kept:
+        with store.transaction():
+            for _ in range(250):
+                store.erase(store.get(str(kept.pop())).number)
+        store.database.scrub()
+        assert set(map(int, set(re.findall(rb"#(\d{4})#", contents_of(gallery))))) == set(kept)
+
+
+def test_the_space_of_the_erased_is_used_again(gallery):
+    store = Store(gallery)
+    for _ in range(20):
+        store.remove(store.add("Visitor", record(jpeg=b"x" * 100_000)).id)
+    assert len(contents_of(gallery)) < 400_000
 
 
 def test_reading_creates_nothing_yet_sees_a_gallery_that_appears(gallery):
@@ -57,12 +92,14 @@ def test_reading_creates_nothing_yet_sees_a_gallery_that_appears(gallery):
 def test_files_are_private_and_erasure_leaves_no_trace_in_them(gallery):
     store, daemon = Store(gallery), Store(gallery)
     store.add("Kept", record())
-    store.add("Zebedee", record(jpeg=b"SECRET FACE" * 2000))
+    person = store.create({"name": "Zebedee", "roster_id": "SECRET", "consent": "SECRET"})
+    secret = record(label="SECRET.jpg", jpeg=b"SECRET FACE" * 2000, embeddings=b"SECRET" * 99)
+    store.add_views(store.add_template(person.number, secret), "any", [(False, 0, 0, b"SECRET")])
     daemon.people()
     store.remove("Zebedee")
     for path in (gallery, *gallery.iterdir()):
         assert not stat.S_IMODE(path.stat().st_mode) & 0o077
-    contents = b"".join(path.read_bytes() for path in gallery.iterdir())
+    contents = contents_of(gallery)
     assert b"Kept" in contents
     assert b"SECRET" not in contents
     assert b"Zebedee" not in contents

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sidelong_daemon.cli.gallery import enrolled, roll_of
+from sidelong_daemon.cli.enrolling import enrolled, entries_in
 from sidelong_daemon.cli.options import Json, settings_for
 from sidelong_daemon.cli.output import counted, say, say_json, say_table, tell, tracked
+from sidelong_daemon.erasure import FITTING_FOLDER
 from sidelong_gallery.errors import DataError
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 PeopleFolder = Annotated[
     Path, typer.Argument(metavar="DIR", help="Holds a folder of photos for each person.")
 ]
-_WORK_FOLDER = "unfinished-fitting"
 
 
 def evaluate(
@@ -91,7 +91,7 @@ def train(
     with open_engine(settings) as engine:
         engine.store.check_recogniser(engine.models.analyser.recogniser.name)
         trained = training.train(
-            photos, engine.models, options, settings.gallery / _WORK_FOLDER, tracked
+            photos, engine.models, options, settings.gallery / FITTING_FOLDER, tracked
         )
         say(
             f"Used {trained.photos:,} of {counted(len(photos), 'photo')}. Of the matched pairs of "
@@ -118,7 +118,7 @@ def calibrate(context: typer.Context, folder: PeopleFolder) -> None:
     photos = people_folder(folder).photos
     with open_engine(settings) as engine:
         material = Material(
-            photos, engine.models, settings.gallery / _WORK_FOLDER, "calibration", None
+            photos, engine.models, settings.gallery / FITTING_FOLDER, "calibration", None
         )
         samples = material.samples(tracked)
         material.discard()
@@ -139,12 +139,13 @@ def untrain(context: typer.Context) -> None:
     from contextlib import closing
 
     from sidelong_faces.models import load_models
+    from sidelong_gallery.reembedding import reembed_all
     from sidelong_gallery.store import Store
-    from sidelong_gallery.templates import reembed_all
 
     recogniser = load_models(settings.model_choice).analyser.recogniser
     with closing(Store(settings.gallery)) as store, store.transaction():
-        store.uninstall_all()
+        store.fitted.uninstall_all()
+        store.note(None, "removed all training and calibration")
         reembed_all(store, recogniser)
     say(f"{settings.gallery} uses {recogniser.name} as it was installed")
 
@@ -183,7 +184,7 @@ def _evaluate_passages(engine: "Engine", folder: Path, *, quiet: bool) -> list[d
     from sidelong_daemon.video.source import Source
 
     truth, sink = read_truth(folder), ListSink()
-    list(enrolled(engine.enroller(), roll_of([folder / "people"])[0]))
+    list(enrolled(engine.enroller(), entries_in([folder / "people"])[0]))
     with engine.pipeline([Source.at(str(folder / "clip.mp4"))], sink) as pipeline:
         pipeline.run(threading.Event())
     if pipeline.failures:

@@ -10,17 +10,27 @@ from typing import Annotated
 
 import typer
 
-from sidelong_daemon.cli import accuracy, gallery, installation, stills, streams
+from sidelong_daemon.cli import accuracy, enrolling, installation, people, stills, streams, upkeep
 from sidelong_daemon.cli.options import shared_options
 from sidelong_daemon.cli.output import complain, say
 from sidelong_faces.errors import SidelongError
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "People": [gallery.enroll, gallery.people, gallery.remove, gallery.reembed],
+    "People": [enrolling.enroll, people.remove],
+    "Gallery": [upkeep.backup, upkeep.restore, upkeep.sync, upkeep.reembed],
     "Recognition": [streams.run, streams.events, stills.identify, stills.verify],
     "Accuracy": [accuracy.evaluate, accuracy.train, accuracy.calibrate, accuracy.untrain],
     "Installation": [installation.demo, installation.models, installation.doctor],
 }
+_OF_PEOPLE: list[Callable[..., None]] = [
+    people.show,
+    people.rename,
+    people.edit,
+    people.merge,
+    people.audit,
+    people.export,
+    people.log,
+]
 
 
 def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -62,6 +72,11 @@ app.callback()(_with_shared_options(_root))
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_with_shared_options(_command))
+_people = typer.Typer()
+_people.callback(invoke_without_command=True)(_with_shared_options(people.people))
+for _command in _OF_PEOPLE:
+    _people.command()(_with_shared_options(_command))
+app.add_typer(_people, name="people", rich_help_panel="People")
 
 
 def main() -> None:

@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from sidelong_daemon.cli.gallery import enrolled
+from sidelong_daemon.cli.enrolling import enrolled
 from sidelong_daemon.cli.options import Json, settings_for
 from sidelong_daemon.cli.output import say, say_json, say_table, tell
+from sidelong_gallery.entries import Entry
 
 
 def models(context: typer.Context, *, as_json: Json = False) -> None:
@@ -84,7 +85,7 @@ def demo(
         open_engine(settings, throwaway_gallery=True) as engine,
     ):
         photo, clip = compose(Path(folder))
-        list(enrolled(engine.enroller(), [(ENROLLED_NAME, [photo])]))
+        list(enrolled(engine.enroller(), [Entry(ENROLLED_NAME, [photo])]))
         tell(f"Enrolled {ENROLLED_NAME}. She and a stranger now walk past a camera:")
         watch_sources(
             engine, [Source.at(str(clip))], [CLIP_SECONDS], LineSink(sys.stdout), annotate

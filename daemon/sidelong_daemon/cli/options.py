@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sidelong_faces.ownership import handed_back
+from sidelong_gallery.records import Details
 
 if TYPE_CHECKING:
     from sidelong_daemon.settings import Settings
@@ -43,7 +44,21 @@ def shared_options(
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON lines.")]
+Consent = Annotated[str | None, typer.Option(metavar="NOTE", help="How consent was given.")]
+Expires = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The last day on which to name them, or `never`.")
+]
 RedisUrl = Annotated[str | None, typer.Option("--redis", metavar="URL", help="The Redis server.")]
+
+
+def details_of(consent: str | None, expires: str | None) -> Details:
+    """Those of the two options that were given."""
+    details = Details() if consent is None else Details(consent=consent)
+    if expires is not None:
+        from sidelong_gallery.expiry import expiry_after
+
+        details["expires_at"] = expiry_after(expires)
+    return details
 
 
 def settings_for(context: typer.Context, redis_url: str | None = None) -> "Settings":

@@ -41,6 +41,11 @@ def say_json(record: object) -> None:
     print(json.dumps(record), flush=True)  # noqa: T201
 
 
+def say_records(records: Iterable[object]) -> None:
+    """Print many JSON lines."""
+    sys.stdout.writelines(f"{json.dumps(record)}\n" for record in records)
+
+
 def say_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns, never wrapped or cut, so that a name can be copied out of them."""
     from rich.cells import cell_len

@@ -96,7 +96,8 @@ def verify(
 def _described(face: "Identification") -> dict[str, Any]:
     from sidelong_daemon.announcer import placement
 
-    named, candidates = face.named, face.match.candidates
+    named = face.named
+    candidates = [each for each in face.match.candidates if not each.person.has_expired]
     return {
         **placement(face.sighting.detection.box, face.sighting.face.pose),
         "person": named.person.name if named else None,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sidelong_daemon.cli.gallery import enrolled, roll_of
+from sidelong_daemon.cli.enrolling import enrolled, entries_in
 from sidelong_daemon.cli.options import Json, RedisUrl, read_settings, settings_for
 from sidelong_daemon.cli.output import tell
 from sidelong_daemon.errors import SettingsError
@@ -58,13 +58,15 @@ def run(
     durations = [None if source.live else duration_seconds(source) for source in sources]
     if annotate:
         _check_annotation(annotate, sources)
-    roll = roll_of([people])[0] if people else []
+    entries = entries_in([people])[0] if people else []
     reread = None if addresses or annotate else partial(read_settings, context, redis_url)
     with (
         closing(_sink(settings, sources)) as sink,
         open_engine(settings, throwaway_gallery=bool(people)) as engine,
     ):
-        if people and not sum(len(outcome.added) for outcome in enrolled(engine.enroller(), roll)):
+        if people and not sum(
+            len(outcome.added) for outcome in enrolled(engine.enroller(), entries)
+        ):
             raise DataError(f"{people}: nobody could be enrolled")
         failures = watch_sources(engine, sources, durations, sink, annotate, reread)
     if failures:

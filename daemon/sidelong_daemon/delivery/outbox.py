@@ -1,11 +1,13 @@
 """Events that Redis does not have yet, kept on disk to outlive the daemon and the power."""
 
 import fcntl
+import hashlib
+import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +34,14 @@ CREATE TABLE IF NOT EXISTS waiting (
 CREATE TABLE IF NOT EXISTS owed (subject TEXT PRIMARY KEY, event TEXT NOT NULL);
 PRAGMA user_version = {_FORMAT_VERSION};
 """
+_PERSON_ID = "json_extract(event, '$.person_id')"
+_ANONYMISE = f"""
+UPDATE {{table}} SET event = json_set(
+    event, '$.type', replace(json_extract(event, '$.type'), 'identified', 'unknown'),
+    '$.person', NULL, '$.person_id', NULL, '$.roster_id', NULL,
+    '$.score', NULL, '$.template', NULL, '$.role', NULL
+) WHERE {_PERSON_ID} IN (SELECT value FROM json_each(?))
+"""
 
 _log = structlog.get_logger()
 
@@ -57,7 +67,7 @@ class Outbox:
         self._run = new_id()
         self._lock = threading.Lock()
         self.dropped = 0
-        with self._failures():
+        with _failures(self._path):
             self._claim = _claimed(path) if path else None
             self._database = sqlite3.connect(path or ":memory:", check_same_thread=False)
             if self._database.execute("PRAGMA user_version").fetchone()[0] > _FORMAT_VERSION:
@@ -72,7 +82,7 @@ class Outbox:
         """It is on disk when this returns."""
         captured_uptime = uptime() - (datetime.now(UTC) - event.captured_at).total_seconds()
         subject = f"track {event.track}" if event.track else f"camera {event.camera}"
-        with self._lock, self._failures(), self._database as sql:
+        with self._lock, _failures(self._path), self._database as sql:
             sql.execute(
                 "INSERT INTO waiting (run, boot, captured_uptime, event) VALUES (?, ?, ?, ?)",
                 [self._run, boot_id(), captured_uptime, event.model_dump_json()],
@@ -90,7 +100,7 @@ class Outbox:
 
     def after(self, number: int, count: int) -> list[Parcel]:
         """The oldest parcels above `number`."""
-        with self._lock, self._failures():
+        with self._lock, _failures(self._path):
             rows = self._database.execute(
                 "SELECT number, run, iif(boot = ?, captured_uptime, NULL), dropped_before, event"
                 " FROM waiting WHERE number > ? ORDER BY number LIMIT ?",
@@ -100,7 +110,7 @@ class Outbox:
 
     def release(self, number: int) -> None:
         """Forget the parcels up to `number`: they are safe."""
-        with self._lock, self._failures(), self._database as sql:
+        with self._lock, _failures(self._path), self._database as sql:
             self.length -= sql.execute("DELETE FROM waiting WHERE number <= ?", [number]).rowcount
 
     def close(self) -> None:
@@ -123,12 +133,34 @@ class Outbox:
         if self.dropped.bit_count() == 1:
             _log.error("the outbox is full, and drops its oldest events", dropped=self.dropped)
 
-    @contextmanager
-    def _failures(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            raise DeliveryError(f"{self._path}: {getattr(error, 'strerror', error)}") from error
+
+def outbox_file(folder: Path, node: str) -> Path:
+    """Where a node's outbox is. Its name is text, and never a path."""
+    return folder / f"outbox-{hashlib.sha256(node.encode()).hexdigest()[:8]}.sqlite3"
+
+
+def outbox_files(folder: Path) -> list[Path]:
+    """The outboxes of all nodes that have used the folder."""
+    return list(folder.glob("outbox-*.sqlite3"))
+
+
+def anonymise(path: Path, is_erased: Callable[[str], bool]) -> None:
+    """Take erased people out of an outbox's events, even while a daemon is using it."""
+    with _failures(path), closing(sqlite3.connect(path, isolation_level=None)) as sql:
+        sql.execute("PRAGMA secure_delete = ON")
+        for table in ("waiting", "owed"):
+            named = sql.execute(f"SELECT DISTINCT {_PERSON_ID} FROM {table}").fetchall()
+            if erased := [id for (id,) in named if id and is_erased(id)]:
+                sql.execute(_ANONYMISE.format(table=table), [json.dumps(erased)])
+        sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+@contextmanager
+def _failures(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        raise DeliveryError(f"{path}: {getattr(error, 'strerror', error)}") from error
 
 
 def _claimed(path: Path) -> int:

@@ -1,6 +1,5 @@
 """Publishes to Redis without ever making a frame wait for it."""
 
-import hashlib
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +9,7 @@ import structlog
 
 from sidelong_daemon.clock import uptime
 from sidelong_daemon.delivery.courier import Courier
-from sidelong_daemon.delivery.outbox import Outbox
+from sidelong_daemon.delivery.outbox import Outbox, outbox_file
 from sidelong_daemon.errors import DeliveryError
 from sidelong_daemon.events import Event, Heartbeat, RedisAddress
 from sidelong_daemon.settings import Settings
@@ -31,10 +30,8 @@ class RedisSink:
         self._address = address
         self._settings = settings
         self._durable = durable
-        name = f"outbox-{hashlib.sha256(settings.node.encode()).hexdigest()[:8]}.sqlite3"
-        self.outbox = Outbox(
-            settings.gallery / name if durable else None, settings.redis.outbox_events
-        )
+        path = outbox_file(settings.gallery, settings.node) if durable else None
+        self.outbox = Outbox(path, settings.redis.outbox_events)
         self.heartbeat: Callable[[], Heartbeat] | None = None
         self.problem: str | None = "not connected yet"
         self.skew_seconds = 0.0

@@ -46,6 +46,7 @@ class Event(BaseModel):
     media_seconds: float
     person: str | None = None
     person_id: str | None = None
+    roster_id: str | None = None
     score: float | None = None
     template: str | None = None
     box: tuple[int, int, int, int] | None = None

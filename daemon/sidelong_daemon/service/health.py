@@ -40,7 +40,9 @@ class Health(BaseModel):
         return Heartbeat(healthy=self.healthy, problems=self.problems, cameras=conditions)
 
 
-def health_of(pipeline: Pipeline, redis: RedisSink | None, device: str) -> Health:
+def health_of(
+    pipeline: Pipeline, redis: RedisSink | None, device: str, gallery_problem: str | None = None
+) -> Health:
     """Any thread may call this, even while the pipeline hangs."""
     watches = {watch.source.name: watch for watch in list(pipeline.watches.values())}
     fatal = []
@@ -56,6 +58,8 @@ def health_of(pipeline: Pipeline, redis: RedisSink | None, device: str) -> Healt
         for name, watch in watches.items()
         if (trouble := _trouble(watch))
     ]
+    if gallery_problem:
+        minor.append(f"the gallery may be out of date: {gallery_problem}")
     if not pipeline.enrolled:
         minor.append("nobody is enrolled")
     if redis and abs(redis.skew_seconds) > _NOTABLE_SKEW_SECONDS:

@@ -3,7 +3,7 @@
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 import structlog
@@ -16,6 +16,7 @@ from sidelong_daemon.engine import Engine
 from sidelong_daemon.errors import SettingsError
 from sidelong_daemon.pipeline import Pipeline
 from sidelong_daemon.service.health import Health, health_of
+from sidelong_daemon.service.housekeeper import Housekeeper
 from sidelong_daemon.service.metrics import Metrics
 from sidelong_daemon.service.monitoring import monitoring
 from sidelong_daemon.service.systemd import notify, watchdog_seconds
@@ -39,13 +40,15 @@ class Supervisor:
         self._pipeline = pipeline
         self._redis = sink if isinstance(sink, RedisSink) else None
         self._reread = reread
+        self._housekeeper: Housekeeper | None = None
         self._reload_wanted = False
         self._proof_seconds = min(_PROOF_SECONDS, (watchdog_seconds() or _PROOF_SECONDS * 3) / 3)
         self._proof_due = 0.0
 
     def health(self) -> Health:
         """Any thread may ask."""
-        return health_of(self._pipeline, self._redis, self._engine.models.device)
+        chores = self._housekeeper.problem if self._housekeeper else None
+        return health_of(self._pipeline, self._redis, self._engine.models.device, chores)
 
     @contextmanager
     def running(self) -> Iterator[Callable[[], None]]:
@@ -54,6 +57,8 @@ class Supervisor:
         systemd hears of readiness even if every camera is down.
         """
         with ExitStack() as stack:
+            if self._engine.store.database.folder:
+                self._housekeeper = stack.enter_context(closing(Housekeeper(self._engine)))
             self._serve(stack)
             stack.callback(
                 signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, self._want_reload)
@@ -77,6 +82,8 @@ class Supervisor:
         if uptime() >= self._proof_due:
             self._proof_due = uptime() + self._proof_seconds
             self._prove_networks()
+            if self._housekeeper:
+                self._housekeeper.check()
             health = self.health()
             summary = "; ".join(health.problems) or f"watching {len(health.cameras)} cameras"
             notify("WATCHDOG=1", f"STATUS={summary.splitlines()[0]} ({health.device})")

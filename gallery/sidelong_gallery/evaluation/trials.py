@@ -8,8 +8,10 @@ from sidelong_faces.look import Look
 from sidelong_faces.models import Models
 from sidelong_faces.pose_tta import PoseTta
 from sidelong_gallery.evaluation.dataset import Dataset, Pair
+from sidelong_gallery.following import Follower
 from sidelong_gallery.matching import Match, Matcher
-from sidelong_gallery.store import Person, Store
+from sidelong_gallery.records import Person
+from sidelong_gallery.store import Store
 from sidelong_gallery.templates import record_of
 from sidelong_gallery.tuning import Tuning, install_tuning, load_tuning
 
@@ -36,10 +38,10 @@ class Method:
         store, recogniser = Store(None), self.models.analyser.recogniser.name
         install_tuning(store, recogniser, self.tuning)
         people = {
-            name: store.add(name, record_of(look, name, name, recogniser, self.models.alignment))[0]
+            name: store.add(name, record_of(look, name, name, self.models))
             for name, look in looks.items()
         }
-        matcher = Matcher(store, self.models, self.tta, self.false_name_rate)
+        matcher = Matcher(Follower(store, self.models), self.tta, self.false_name_rate)
         for name, look in looks.items():  # Views that were rendered for another method serve again.
             matcher.looks_of(people[name])[0].views = look.views
         return matcher, people

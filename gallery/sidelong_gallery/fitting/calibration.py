@@ -32,7 +32,7 @@ def fit_calibration(
         raise DataError(
             f"calibration needs usable photos of {FEWEST_PEOPLE} people, and found {people}"
         )
-    vectors, folds = ptfrm.vectors(samples.embeddings, samples.poses), samples.folds(_FOLDS)
+    vectors, folds = ptfrm.vectors(samples.embeddings, samples.angles), samples.folds(_FOLDS)
 
     # Tails are measured on people whom the moments have not seen, as strangers will be.
     deviations, kinds = [], []

@@ -14,6 +14,7 @@ from torch.optim.lr_scheduler import CosineAnnealingLR, LRScheduler
 
 from sidelong_faces.arrays import Floats, Integers
 from sidelong_faces.networks.ptfrm import PoseLoss, PtfrmNetwork
+from sidelong_faces.pose import pose_classes
 from sidelong_faces.progress import Progress, no_progress
 from sidelong_faces.ptfrm import Ptfrm
 from sidelong_gallery.fitting.samples import Samples
@@ -88,9 +89,7 @@ def fit_ptfrm(
     progress: Progress = no_progress,
 ) -> Ptfrm:
     """The same samples give the same weights, whether or not it resumes from `checkpoint`."""
-    classes = torch.tensor(
-        [pose.yaw_class if yaw_only else pose.pose_class for pose in samples.poses]
-    )
+    classes = torch.tensor(pose_classes(samples.angles, yaw_only=yaw_only))
     people = torch.from_numpy(np.unique(samples.people, return_inverse=True)[1])
     embeddings = functional.normalize(torch.tensor(samples.embeddings), dim=2)
     totals = torch.zeros(samples.people_count, embeddings.shape[2]).index_add_(

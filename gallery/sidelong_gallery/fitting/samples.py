@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sidelong_faces.arrays import Floats, Integers, floats
-from sidelong_faces.pose import HeadPose
+from sidelong_faces.pose import HeadPose, pose_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +26,7 @@ class Samples:
         cls, embeddings: Sequence[Floats], poses: Sequence[HeadPose], names: Sequence[str]
     ) -> "Samples":
         """People are numbered in the order of their names."""
-        angles = floats(
-            [[pose.yaw_degrees, pose.pitch_degrees, pose.roll_degrees] for pose in poses]
-        )
+        angles = floats([pose.angles for pose in poses])
         return cls(floats(embeddings), angles, np.unique(names, return_inverse=True)[1])
 
     def __len__(self) -> int:
@@ -45,7 +43,7 @@ class Samples:
     @cached_property
     def classes(self) -> Integers:
         """The pose class of each photo."""
-        return np.array([pose.pose_class for pose in self.poses], np.int64)
+        return pose_classes(self.angles)
 
     @property
     def people_count(self) -> int:

@@ -15,8 +15,8 @@ from sidelong_gallery.fitting.calibration import FEWEST_PEOPLE, fit_calibration
 from sidelong_gallery.fitting.material import Material
 from sidelong_gallery.fitting.ptfrm import STEPS, Backbone, fit_ptfrm
 from sidelong_gallery.fitting.samples import Samples
+from sidelong_gallery.reembedding import reembed_all
 from sidelong_gallery.store import Store
-from sidelong_gallery.templates import reembed_all
 from sidelong_gallery.tuning import Tuning, install_tuning
 
 _ONE_HELD_OUT_IN = 4
@@ -102,7 +102,7 @@ def install(trained: Trained, store: Store, models: Models) -> None:
         ).analyser.recogniser
     with store.transaction():
         if trained.last_layers:
-            store.install_last_layers(recogniser.published_name, trained.last_layers)
+            store.fitted.install_last_layers(recogniser.published_name, trained.last_layers)
             reembed_all(store, recogniser)
         install_tuning(store, recogniser.name, trained.tuning)
 
@@ -120,7 +120,7 @@ def _shortage(samples: Samples, held: Samples) -> str | None:
 def _percent_passing(held: Samples, tuning: Tuning) -> float:
     """Averaged over thresholds that pass from one stranger in 100 to one in 10,000."""
     held = held[np.arange(min(len(held), _MOST_VALIDATION_PHOTOS))]
-    points = tuning.points(tuning.ptfrm.vectors(held.embeddings, held.poses), held.poses)
+    points = tuning.points(tuning.ptfrm.vectors(held.embeddings, held.angles), held.poses)
     deviations = tuning.calibration.deviations(points, points)
     matched = deviations[np.triu(held.people[:, None] == held.people, 1)]
     thresholds = np.quantile(deviations[held.people[:, None] < held.people], 1 - _STRICTNESS)
