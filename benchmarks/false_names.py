@@ -1,8 +1,10 @@
 """How often strangers' photos get a name, with galleries drawn from LFW."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from sidelong_gallery.matching import Match
 
 _SIZES, _RATES, _DRAWS = (10, 250, 2000), (0.01, 0.001), 3
 _SAME_CELEBRITY_DEVIATIONS = 4.5
+_RESPELT_LIKENESS = 0.8
 
 
 def report(
@@ -40,21 +43,36 @@ def report(
                 profiles = [cfp_looks[half][at] for at in cfp.probes if cfp.photos[at].half == half]
                 matches["CFP profiles"] += [matcher.match(look) for look in profiles if look]
                 if half == 0:
-                    matches["LFW"] += [
-                        matcher.match(look) for name, look in firsts.items() if name not in chosen
+                    found = {name: matcher.match(firsts[name]) for name in firsts.keys() - chosen}
+                    matches["LFW"] += found.values()
+                    matches["LFW, less namesakes"] += [
+                        match
+                        for name, match in found.items()
+                        if not _is_respelt(name, match.candidates[0].person.name)
                     ]
-        for strangers, found in matches.items():
-            for rate in _RATES:
-                named = sum(
-                    Match(match.candidates, math.log10(size / rate)).named is not None
-                    for match in found
-                )
-                share = binomial(named, len(found))
-                interval = f"{share.value:.3f} ({share.low:.3f} to {share.high:.3f})"
-                rows.append(
-                    (strangers, size, f"{100 * rate:g}", f"{named} of {len(found)}", interval)
-                )
+        rows += [
+            _row(strangers, size, rate, each)
+            for strangers, each in matches.items()
+            for rate in _RATES
+        ]
     say_table(("Strangers", "Enrolled", "Budget %", "Named", "% (95% interval)"), sorted(rows))
+
+
+def _row(
+    strangers: str, size: int, rate: float, matches: list[Match]
+) -> tuple[str, int, str, str, str]:
+    named = sum(
+        Match(match.candidates, math.log10(size / rate)).named is not None for match in matches
+    )
+    share = binomial(named, len(matches))
+    interval = f"{share.value:.3f} ({share.low:.3f} to {share.high:.3f})"
+    return strangers, size, f"{100 * rate:g}", f"{named} of {len(matches)}", interval
+
+
+def _is_respelt(name: str, other: str) -> bool:
+    """LFW lists some people twice, as Wang Nan and Nan Wang. This goes by the names alone."""
+    first, second = (" ".join(sorted(re.split("[_-]", each.lower()))) for each in (name, other))
+    return SequenceMatcher(None, first, second).ratio() >= _RESPELT_LIKENESS
 
 
 def _also_in_cfp(people: dict[str, Look], method: Method, cfp: Dataset, looks: Looks) -> set[str]:

@@ -47,7 +47,9 @@ def train(examples: list[Example], yunet: Path) -> RefinerNetwork:
         optimiser, [group["lr"] for group in groups], _STEPS, pct_start=0.08
     )
     for crops, targets, weights in _batches(examples, random):
-        errors = nn.functional.smooth_l1_loss(network(crops), targets, reduction="none", beta=0.5)
+        errors = nn.functional.smooth_l1_loss(
+            network(crops)[:, :13], targets, reduction="none", beta=0.5
+        )
         optimiser.zero_grad()
         torch.autograd.backward((errors * weights).mean())
         optimiser.step()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sidelong_daemon.capacity import cameras_that_fit
 from sidelong_daemon.engine import Engine
 from sidelong_daemon.errors import DeliveryError
 from sidelong_faces.animators import Animator, GeometricAnimator
@@ -45,6 +46,10 @@ def check_installation(engine: Engine) -> Iterator[Finding]:
     measured = load_tuning(engine.store, models).measured
     guess = "a strict guess, which names fewer people; run `sidelong calibrate`"
     yield Finding("calibration", passed=True, detail="measured" if measured else guess)
+
+    busy, quiet = cameras_that_fit(models.analyser, settings.min_face_pixels)
+    detail = f"about {busy} cameras at 720p with people passing all the time, or {quiet} quiet ones"
+    yield Finding("capacity", passed=True, detail=detail)
 
     if address := settings.redis.address():
         try:

@@ -10,6 +10,7 @@ from sidelong_daemon.delivery.sinks import Sink
 from sidelong_daemon.errors import VideoError
 from sidelong_daemon.passage import Glimpse
 from sidelong_daemon.scanning import Scanner, Step
+from sidelong_daemon.stopwatch import Stopwatch
 from sidelong_daemon.tracking import Trail
 from sidelong_daemon.video.decoding import Frame
 from sidelong_daemon.video.feeds import Ended, Feed, Feeds
@@ -42,6 +43,7 @@ class Pipeline:
         self.watches: dict[Feed, Watch] = {}
         self.failures: list[VideoError] = []
         """The files that could not be read to their end."""
+        self.stopwatch = Stopwatch()
         self.enrolled = matcher.people_count
         self.progressed_at = uptime()
 
@@ -69,7 +71,9 @@ class Pipeline:
         `tend` is called between frames, and may change the sources.
         """
         try:
-            with closing(Scanner(self._feeds, self._analyser.detector).rounds()) as rounds:
+            with closing(
+                Scanner(self._feeds, self._analyser.detector, self.stopwatch).rounds()
+            ) as rounds:
                 for steps in rounds:
                     self._refresh_gallery()
                     self._advance([step for step in steps if step.feed in self.watches], observer)
@@ -105,8 +109,13 @@ class Pipeline:
             if step.detections is not None:
                 scans[watch] = step.detections
         analysed = {watch: frame for watch, frame in frames.items() if frame.analysed}
-        self._track(analysed, scans)
-        self._recognise(analysed)
+        with self.stopwatch.timing("track"):
+            self._track(analysed, scans)
+        with self.stopwatch.timing("embed"):
+            glimpses = self._glimpses(analysed)
+        with self.stopwatch.timing("decide"):
+            for watch, of_trail in glimpses.items():
+                watch.decide(of_trail, frames[watch].seconds)
         if observer:
             for watch, frame in frames.items():
                 observer(frame, watch)
@@ -139,7 +148,7 @@ class Pipeline:
                 watch.tracker.trails if watch in scans else trails,
             )
 
-    def _recognise(self, frames: dict[Watch, Frame]) -> None:
+    def _glimpses(self, frames: dict[Watch, Frame]) -> dict[Watch, dict[Trail, Glimpse]]:
         # Cameras share a bounded effort, so that a crowd at one cannot make every event late.
         share = max(1, _LIVE_LOOKS_PER_ROUND // max(1, sum(bool(w.tracker.trails) for w in frames)))
         examined = [
@@ -166,5 +175,4 @@ class Pipeline:
             glimpses.setdefault(watch, {})[trail] = Glimpse(
                 look, merit(sighting), trail.detection.box
             )
-        for watch, of_trail in glimpses.items():
-            watch.decide(of_trail, frames[watch].seconds)
+        return glimpses

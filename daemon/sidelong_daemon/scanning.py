@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from sidelong_daemon.attention import Attention
+from sidelong_daemon.stopwatch import Stopwatch
 from sidelong_daemon.video.decoding import Frame
 from sidelong_daemon.video.feeds import Ended, Feed, Feeds
 from sidelong_faces.detection import Detection, Detector
@@ -25,7 +26,8 @@ class Step:
 class Scanner:
     """Scans all sources' next frames in one batch while their last are being recognised."""
 
-    def __init__(self, feeds: Feeds, detector: Detector) -> None:
+    def __init__(self, feeds: Feeds, detector: Detector, stopwatch: Stopwatch) -> None:
+        self._stopwatch = stopwatch
         self._feeds = feeds
         self._detector = detector
         self._attention: WeakKeyDictionary[Feed, Attention] = WeakKeyDictionary()
@@ -39,7 +41,9 @@ class Scanner:
                 yield from ready or [[]]
 
     def _next_rounds(self) -> list[list[Step]]:
-        return [self._scanned(items) for items in self._feeds.take(_IDLE_WAIT_SECONDS)]
+        rounds = self._feeds.take(_IDLE_WAIT_SECONDS)
+        with self._stopwatch.timing("scan"):
+            return [self._scanned(items) for items in rounds]
 
     def _scanned(self, items: dict[Feed, Frame | Ended]) -> list[Step]:
         due = {}

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from sidelong_faces.detection import Detector
-from sidelong_faces.face import Face
+from sidelong_faces.face import Face, aligned_cuts
 from sidelong_faces.look import Look
 from sidelong_faces.pictures import Picture
 from sidelong_faces.recognition import Recogniser
@@ -29,5 +27,5 @@ class Analyser:
         """Align and embed each face and, unless a glance will do, its mirror image."""
         if not faces:
             return []
-        embeddings = self.recogniser.embed(np.stack([face.aligned() for face in faces]), glances)
+        embeddings = self.recogniser.embed(aligned_cuts(faces), glances)
         return [Look(face.head(), pair) for face, pair in zip(faces, embeddings, strict=True)]

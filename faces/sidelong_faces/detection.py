@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sidelong_faces.arrays import Floats, Pixels, floats
+from sidelong_faces.cuts import Cuts
 from sidelong_faces.geometry import box_window, overlaps, restored
-from sidelong_faces.pictures import Bounds, Picture, Size, warp
+from sidelong_faces.pictures import Bounds, Picture, Size, Window
 from sidelong_faces.runtime import Blueprint, Runtime
 
 if TYPE_CHECKING:
@@ -53,13 +54,14 @@ class Detection:
 
 @dataclass(frozen=True, eq=False)
 class Area:
-    """A part of a picture to search, and the size to which it is first reduced."""
+    """A `Cut`: a part of a picture to search, and the size to which it is first reduced."""
 
     picture: Picture
     bounds: Bounds
     size: Size
     margin: int = 0
     """Of black, which helps with a face at the edge."""
+    shown = None
 
     @classmethod
     def whole(cls, picture: Picture, scale: float, margin: int = 0) -> "Area":
@@ -73,14 +75,21 @@ class Area:
         width, height = (-(-(length + 2 * self.margin) // 32) * 32 for length in self.size)
         return height, width
 
-    def draw(self, canvas: Pixels) -> Floats:
-        """Put the pixels on a black canvas of `input_shape`, and return the transform to it."""
-        (left, top, right, bottom), (width, height), margin = self.bounds, self.size, self.margin
+    @property
+    def transform(self) -> Floats:
+        """From the picture to the network's input."""
+        left, top, right, bottom = self.bounds
+        across, down = self.size[0] / (right - left), self.size[1] / (bottom - top)
+        return floats(
+            [[across, 0, self.margin - across * left], [0, down, self.margin - down * top]]
+        )
+
+    def draw(self, canvas: Pixels) -> None:
+        """Put the pixels on a black canvas of `input_shape`."""
+        (width, height), margin = self.size, self.margin
         canvas[margin : margin + height, margin : margin + width] = self.picture.region(
             self.bounds, self.size
         )
-        across, down = width / (right - left), height / (bottom - top)
-        return floats([[across, 0, margin - across * left], [0, down, margin - down * top]])
 
 
 class Detector:
@@ -102,11 +111,8 @@ class Detector:
                 by_shape[area.input_shape].append((index, area))
         scans: list[list[Detection]] = [[] for _ in pictures]
         for shape, members in by_shape.items():
-            batch = np.zeros((len(members), *shape, 3), np.uint8)
-            transforms = [
-                area.draw(canvas) for (_, area), canvas in zip(members, batch, strict=True)
-            ]
-            for (index, _), found in zip(members, self._detect(batch, transforms), strict=True):
+            batch = Cuts([area for _, area in members], shape)
+            for (index, _), found in zip(members, self._detect(batch), strict=True):
                 scans[index] += found
 
         # A small profile is always faint. It gets a second chance, at a size that suits YuNet.
@@ -125,12 +131,11 @@ class Detector:
         """The faces around each (picture, box), for a tenth of the cost of a scan."""
         if not places:
             return []
-        windows = [box_window(box, _NEARBY_ZOOM_OUT, _NEARBY_SIDE) for _, box in places]
-        crops = [
-            warp(picture, window, _NEARBY_SIDE)
-            for (picture, _), window in zip(places, windows, strict=True)
+        windows = [
+            Window(picture, box_window(box, _NEARBY_ZOOM_OUT, _NEARBY_SIDE))
+            for picture, box in places
         ]
-        return self._detect(np.stack(crops), windows)
+        return self._detect(Cuts(windows, (_NEARBY_SIDE, _NEARBY_SIDE)))
 
     def in_photo(self, photo: Picture) -> list[Detection]:
         """The faces of a photo, largest first, whether they fill it or stand far away."""
@@ -145,10 +150,10 @@ class Detector:
         confident = [face for face in faces if face.score >= CONFIDENT_SCORE]
         return sorted(confident, key=lambda face: -face.size_pixels)
 
-    def _detect(self, batch: Pixels, transforms: list[Floats]) -> list[list[Detection]]:
+    def _detect(self, batch: Cuts) -> list[list[Detection]]:
         return [
-            decode(cells, (batch.shape[1], batch.shape[2]), transform)
-            for cells, transform in zip(self._network(batch), transforms, strict=True)
+            decode(cells, batch.shape, cut.transform)
+            for cells, cut in zip(self._network(batch), batch.cuts, strict=True)
         ]
 
 

@@ -1,10 +1,12 @@
 """A located face, and the two crops that are made of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sidelong_faces.arrays import Floats, Pixels, floats
+from sidelong_faces.cuts import Cuts
 from sidelong_faces.geometry import (
     ALIGNED_LANDMARKS,
     ALIGNED_SIDE,
@@ -12,7 +14,7 @@ from sidelong_faces.geometry import (
     mirrored_landmarks,
     transformed,
 )
-from sidelong_faces.pictures import Picture, RgbPicture, mirrored, warp, whole
+from sidelong_faces.pictures import Picture, RgbPicture, Window, mirrored, warp, whole
 from sidelong_faces.pose import HeadPose
 
 HEAD_SIDE = 256
@@ -31,20 +33,22 @@ class Face:
     pose: HeadPose
 
     def aligned(self) -> Pixels:
-        """The crop that a recogniser takes.
+        """The crop that a recogniser takes."""
+        return np.asarray(aligned_cuts([self]))[0]  # type: ignore[no-any-return]
+
+    def alignment(self) -> Window:
+        """How that crop is made.
 
         Half of a profile's crop is the room that it faces, which would make strangers in one room
         alike. That part is made black.
         """
-        window = fit_similarity(self.landmarks, ALIGNED_LANDMARKS)
-        crop = warp(self.picture, window, ALIGNED_SIDE)
-        yaw = self.pose.yaw_degrees
-        if abs(yaw) > _TURNED_DEGREES[0]:
-            forwards = transformed(self.landmarks, window)[:, 0] * np.sign(yaw)
-            outline = forwards.max() + np.interp(abs(yaw), _TURNED_DEGREES, _OUTLINE_MARGINS)
-            shown = np.clip((outline - np.arange(ALIGNED_SIDE) * np.sign(yaw)) / 3 + 0.5, 0, 1)
-            crop = (crop * floats(shown)[:, None]).astype(np.uint8)
-        return crop
+        transform, yaw = fit_similarity(self.landmarks, ALIGNED_LANDMARKS), self.pose.yaw_degrees
+        if abs(yaw) <= _TURNED_DEGREES[0]:
+            return Window(self.picture, transform)
+        forwards = transformed(self.landmarks, transform)[:, 0] * np.sign(yaw)
+        outline = forwards.max() + np.interp(abs(yaw), _TURNED_DEGREES, _OUTLINE_MARGINS)
+        shown = np.clip((outline - np.arange(ALIGNED_SIDE) * np.sign(yaw)) / 3 + 0.5, 0, 1)
+        return Window(self.picture, transform, floats(shown))
 
     def head(self) -> "Face":
         """The same face in a wide, upright crop, which holds on to nothing else of the picture.
@@ -63,3 +67,8 @@ class Face:
             mirrored_landmarks(self.landmarks, self.picture.size[0]),
             self.pose.mirrored(),
         )
+
+
+def aligned_cuts(faces: Sequence[Face]) -> Cuts:
+    """The batch that a recogniser takes."""
+    return Cuts([face.alignment() for face in faces], (ALIGNED_SIDE, ALIGNED_SIDE))

@@ -1,6 +1,8 @@
 """Reads photos as cameras and phones save them."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,28 +23,40 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # We
 
 def read_photo(path: Path) -> RgbPicture:
     """The photo at `path`, upright, as 8-bit RGB."""
+    return decode_photo(path, str(path))
+
+
+def decode_photo(file: Path | BinaryIO, label: str) -> RgbPicture:
+    """As `read_photo`, from a file that errors will call `label`."""
+    with _opened(file, label) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        return RgbPicture(np.asarray(_as_rgb(image)))
+
+
+def header_fault(path: Path) -> PictureError | None:
+    """What `read_photo` would raise, if the first bytes show it already."""
     try:
-        with path.open("rb") as file:
-            return decode_photo(file, str(path))
-    except OSError as error:
-        raise PictureError(f"{path}: {error.strerror}") from error
+        with _opened(path, str(path)):
+            return None
+    except PictureError as error:
+        return error
 
 
-def decode_photo(file: BinaryIO, label: str) -> RgbPicture:
-    """As `read_photo`, from an open file that errors will call `label`."""
-    too_large = f"{label}: larger than the limit of {MAX_MEGAPIXELS} megapixels"
+@contextmanager
+def _opened(file: Path | BinaryIO, label: str) -> Iterator[Image.Image]:
+    too_large = f"{label}: larger than the limit of {MAX_MEGAPIXELS} megapixels; scale it down"
     try:
         with Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise PictureError(too_large)
-            ImageOps.exif_transpose(image, in_place=True)
-            return RgbPicture(np.asarray(_as_rgb(image)))
+            yield image
     except Image.DecompressionBombError as error:
         raise PictureError(too_large) from error
     except UnidentifiedImageError as error:
-        raise PictureError(f"{label}: not a picture in a known format") from error
+        raise PictureError(f"{label}: not a picture in a known format; save it as JPEG") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise PictureError(f"{label}: damaged picture ({error})") from error
+        cause = getattr(error, "strerror", None) or f"damaged picture ({error}); copy it again"
+        raise PictureError(f"{label}: {cause}") from error
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -91,6 +91,22 @@ def warp(picture: Picture, transform: Floats, side: int) -> Pixels:
     return np.asarray(cv2.warpAffine(region, inverse, (side, side), flags=flags))
 
 
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A square `Cut`."""
+
+    picture: Picture
+    transform: Floats
+    shown: Floats | None = None
+
+    def draw(self, canvas: Pixels) -> None:
+        """Make it on the CPU."""
+        canvas[:] = warp(self.picture, self.transform, len(canvas))
+        if self.shown is not None:
+            rows = canvas.reshape(len(canvas), -1)
+            rows[:] = rows * self.shown.repeat(3)
+
+
 def mirrored(pixels: Pixels) -> Pixels:
     """Left and right exchanged, for one picture or a batch."""
     return np.ascontiguousarray(pixels[..., ::-1, :])

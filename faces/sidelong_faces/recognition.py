@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sidelong_faces.arrays import Floats, Pixels
+from sidelong_faces.arrays import Floats
+from sidelong_faces.cuts import Batch, with_mirror_images
 from sidelong_faces.geometry import ALIGNED_SIDE
 from sidelong_faces.model_files import SFACE, sha256_of
-from sidelong_faces.pictures import mirrored
 from sidelong_faces.runtime import Blueprint, Network, Runtime
 
 if TYPE_CHECKING:
@@ -38,13 +38,13 @@ class Recogniser:
         """Its name before any retraining."""
         return self.name.partition("+")[0]
 
-    def embed(self, crops: Pixels, glances: Sequence[bool] | None = None) -> Floats:
+    def embed(self, crops: Batch, glances: Sequence[bool] | None = None) -> Floats:
         """(N, 2, D): the embeddings of aligned crops and of their mirror images.
 
         A glance costs half, and has the crop's own embedding in both places.
         """
         in_full = np.flatnonzero(np.logical_not(glances)) if glances else np.arange(len(crops))
-        outputs = self.network(np.concatenate([crops, mirrored(crops[in_full])]))
+        outputs = self.network(with_mirror_images(crops, in_full.tolist()))
         embeddings = np.repeat(outputs[: len(crops), None], 2, axis=1)
         embeddings[in_full, 1] = outputs[len(crops) :]
         return embeddings

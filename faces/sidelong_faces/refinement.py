@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sidelong_faces.cuts import Cuts
 from sidelong_faces.detection import Detection
 from sidelong_faces.face import Face
 from sidelong_faces.geometry import box_window, mirrored_landmarks, restored
-from sidelong_faces.pictures import Picture, mirrored, warp
+from sidelong_faces.pictures import Picture, Window
 from sidelong_faces.pose import HeadPose
 from sidelong_faces.runtime import Blueprint, Runtime
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from torch import nn
 
 CROP_SIDE, CROP_ZOOM_OUT = 96, 1.3
-_MIDDLE = slice(28, 68, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,24 +49,22 @@ class Refiner:
         if not found:
             return []
         windows = [box_window(seen.box, CROP_ZOOM_OUT, CROP_SIDE) for _, seen in found]
-        crops = np.stack(
-            [
-                warp(picture, window, CROP_SIDE)
-                for (picture, _), window in zip(found, windows, strict=True)
-            ]
-        )
-        direct, flipped = np.split(self._network(np.concatenate([crops, mirrored(crops)])), 2)
+        cuts = [
+            Window(picture, window) for (picture, _), window in zip(found, windows, strict=True)
+        ]
+        outputs = self._network(Cuts(cuts, (CROP_SIDE, CROP_SIDE), mirrored=range(len(cuts))))
+        direct, flipped = outputs[: len(cuts)], outputs[len(cuts) :]
         first = direct[:, :10].reshape(-1, 5, 2)
         second = mirrored_landmarks(flipped[:, :10].reshape(-1, 5, 2), CROP_SIDE)
         doubts = np.linalg.norm(first - second, axis=2).mean(axis=1) * CROP_ZOOM_OUT / CROP_SIDE
-        angles = (direct[:, 10:] + flipped[:, 10:] * [-1, 1, -1]) / 2
+        angles = (direct[:, 10:13] + flipped[:, 10:13] * [-1, 1, -1]) / 2
         faces = [
             Face(picture, restored(points, window), HeadPose(*pose.tolist()))
             for (picture, _), window, points, pose in zip(
                 found, windows, (first + second) / 2, angles, strict=True
             )
         ]
-        levels = crops[:, _MIDDLE, _MIDDLE].mean(axis=(1, 2, 3))
+        levels = direct[:, 13]
         return list(
             map(Sighting, (seen for _, seen in found), faces, doubts.tolist(), levels.tolist())
         )

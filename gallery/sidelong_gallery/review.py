@@ -48,9 +48,11 @@ def _concerns(person: Person, store: Store, matcher: Matcher) -> Iterator[Concer
         yield Concern(
             "poor", person, "has only small, turned or unclear photos; add a sharp, frontal one"
         )
-    for record, look in zip(records, looks, strict=True):
-        others = [other for other in looks if other is not look][:_MOST_REFERENCES]
-        own_score, rival = matcher.likeness(look, others), rival_of(look, person, matcher)
+    rivals = {look: rival_of(look, person, matcher) for look in looks}
+    for record, (look, rival) in zip(records, rivals.items(), strict=True):
+        # A photo that is someone else's must not cast doubt on the person's true ones.
+        others = [other for other in looks if other is not look and (rival or not rivals[other])]
+        own_score = matcher.likeness(look, others[:_MOST_REFERENCES])
         if rival:
             resemblance = f"{record.label} looks like {rival.person.name!r} ({rival.template})"
             if others and own_score < SURELY_SAME:

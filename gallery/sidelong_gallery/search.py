@@ -102,7 +102,7 @@ class CompressedSearch:
         packer, blank = self._index.get_CodePacker(), np.zeros(self._index.code_size, np.uint8)
         packer.thisown = True
         for row in rows:
-            packer.pack_1(faiss.swig_ptr(blank), row, self._index.codes.data())
+            packer.pack_1_c(faiss.swig_ptr(blank), row, self._index.codes.data())
 
     def candidates(self, vector: Floats, count: int) -> Integers:
         """More than were asked for."""

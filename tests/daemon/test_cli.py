@@ -56,7 +56,7 @@ def test_people_for_one_run_leave_no_gallery(sidelong, gallery, tmp_path):
 def test_doctor_passes_on_the_default_models(sidelong):
     result = sidelong("doctor", HOPPER, "--json")
     assert result.status == 0, result.out
-    assert len(result.records) == 7
+    assert len(result.records) == 8
 
 
 @pytest.mark.parametrize(

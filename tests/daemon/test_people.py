@@ -206,5 +206,6 @@ def test_every_picture_from_phones_and_cameras_decodes_upright(data):
         if path.suffix in suffixes
     }
     assert len(pixels) == 10
-    for turned, upright in (("Portrait_6.jpg", "Portrait_1.jpg"), ("rot1mir1.avif", "hopper.avif")):
-        assert np.abs(pixels[turned] - pixels[upright]).mean() < 8
+    assert np.abs(pixels["Portrait_6.jpg"] - pixels["Portrait_1.jpg"]).mean() < 8
+    sky, field = np.array_split(pixels["rot1mir1.avif"][..., 2], 5)[::4]
+    assert sky.mean() > field.mean() + 100

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rig.process import wait_until
 from sidelong_faces.animators import GeometricAnimator
 from sidelong_faces.arrays import unit_length
 from sidelong_faces.face import Face
@@ -15,7 +16,6 @@ from sidelong_faces.pose import HeadPose
 from sidelong_faces.pose_tta import PoseTta, TtaOptions
 from sidelong_faces.ptfrm import Ptfrm
 from sidelong_faces.views import BackgroundStudio, Studio
-from tests.support.servers import wait_until
 from tests.support.synthetic import posed
 
 NO_PTFRM = Ptfrm.identity(128)

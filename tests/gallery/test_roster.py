@@ -8,7 +8,8 @@ from sidelong_gallery.expiry import expiry_after
 from sidelong_gallery.roster import read_roster
 from tests.support.portraits import COLLINS, HOPPER
 
-CLEAN = 'id,name,photos,consent,expiry\n007,"Hopper, Grace",faces/a.jpg|faces/b.png,form 12,2099-12-31\n'
+CLEAN = "id,name,photos,consent,expiry\n"
+CLEAN += '007,"Hopper, Grace",faces/a.jpg|faces/b.png,form 12,2099-12-31\n'
 
 
 @pytest.fixture
@@ -30,10 +31,18 @@ def roster(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
         "\n" + CLEAN + ",,,,\n\n",
-        'sep=;\nID;Name;Photos;Consent;Expiry;;\n007;Hopper, Grace;"faces\\a.jpg; faces\\b.png";form 12;31.12.2099;;\n',
-        "Valid until\tFull Name\tDepartment\tEmployee ID\tPhoto\tConsent\n12/31/2099\tHopper, "
-        "Grace \tNavy\t007\tfaces\tform 12\n",
-        'id, name, photos, consent, expiry\n007, "Hopper, Grace", "faces/a.jpg, faces/b.png", "form\n12", 31-Dec-2099\n',
+        (
+            "sep=;\nID;Name;Photos;Consent;Expiry;;\n"
+            '007;Hopper, Grace;"faces\\a.jpg; faces\\b.png";form 12;31.12.2099;;\n'
+        ),
+        (
+            "Valid until\tFull Name\tDepartment\tEmployee ID\tPhoto\tConsent\n"
+            "12/31/2099\tHopper, Grace \tNavy\t007\tfaces\tform 12\n"
+        ),
+        (
+            "id, name, photos, consent, expiry\n"
+            '007, "Hopper, Grace", "faces/a.jpg, faces/b.png", "form\n12", 31-Dec-2099\n'
+        ),
         CLEAN.replace("|faces/b.png", "")
         + '007,"Hopper, Grace",faces/b.png,form 12,2099-12-31 00:00:00\n',
     ],

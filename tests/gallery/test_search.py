@@ -98,7 +98,7 @@ def test_a_search_that_disagrees_with_the_cpu_is_refused():
 
 @pytest.mark.skipif(not has_gpu_build() or has_gpu(), reason="needs faiss-gpu without a card")
 def test_faiss_gpu_accepts_the_calls_and_then_misses_its_card():
-    with pytest.raises(GalleryError, match="CUDA"):
+    with pytest.raises(GalleryError, match=r"GPU device|CUDA"):
         search_for(VECTORS, on_gpu=True)
 
 

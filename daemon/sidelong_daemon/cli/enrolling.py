@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sidelong_daemon.cli.changes import changing
-from sidelong_daemon.cli.options import Consent, Expires, Json, details_of, settings_for
+from sidelong_daemon.cli.options import (
+    Consent,
+    Expires,
+    Json,
+    details_of,
+    require_a_photo,
+    settings_for,
+)
 from sidelong_daemon.cli.output import complain, counted, progress_bars, say, say_json, tell
 from sidelong_daemon.errors import SettingsError
 from sidelong_gallery.entries import Entry, Outcome
@@ -132,6 +139,7 @@ def _material(
     from sidelong_daemon.cameras import configured_source
     from sidelong_daemon.footage import filmed
     from sidelong_daemon.video.source import Source
+    from sidelong_gallery.portraits import is_clip
 
     sources = [*map(Source.at, paths), *([configured_source(camera, settings)] if camera else [])]
     material: list[Path | Footage] = []
@@ -141,4 +149,7 @@ def _material(
         raise DataError(
             f"{paths[0]}: holds no photo" if paths else "give a photo, a clip or --camera"
         )
+    photos = [item for item in material if isinstance(item, Path) and not is_clip(item)]
+    if len(photos) == len(material):
+        require_a_photo(photos)
     return material

@@ -1,11 +1,14 @@
 """The options that commands share, and the settings that come of them."""
 
 import os
+from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sidelong_daemon.cli.output import complain
 from sidelong_faces.ownership import handed_back
 from sidelong_gallery.records import Details
 
@@ -59,6 +62,19 @@ def details_of(consent: str | None, expires: str | None) -> Details:
 
         details["expires_at"] = expiry_after(expires)
     return details
+
+
+def require_a_photo(paths: Sequence[Path]) -> None:
+    """Fail now, before any model is loaded, if none of these files can be a usable picture."""
+    from sidelong_faces.photos import header_fault
+
+    faults = list(
+        takewhile(bool, (header_fault(path) if path.is_file() else None for path in paths))
+    )
+    if faults and len(faults) == len(paths):
+        for fault in faults:
+            complain(fault)
+        raise typer.Exit(1)
 
 
 def settings_for(context: typer.Context, redis_url: str | None = None) -> "Settings":

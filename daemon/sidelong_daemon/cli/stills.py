@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sidelong_daemon.cli.options import Json, settings_for
+from sidelong_daemon.cli.options import Json, require_a_photo, settings_for
 from sidelong_daemon.cli.output import complain, say, say_json, tracked
 from sidelong_faces.errors import PictureError
 
@@ -21,6 +21,7 @@ def identify(
 ) -> None:
     """Name the enrolled people in photos."""
     settings = settings_for(context)
+    require_a_photo([Path(image) for image in images])
 
     from sidelong_daemon.engine import open_engine
     from sidelong_faces.photos import read_photo
@@ -59,6 +60,8 @@ def verify(
 ) -> None:
     """Say whether two photos show the same person."""
     settings = settings_for(context)
+    for path in (first, second):
+        require_a_photo([path])
 
     from sidelong_daemon.engine import open_engine
     from sidelong_faces.contact_sheet import save_contact_sheet

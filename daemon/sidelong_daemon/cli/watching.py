@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+import structlog
+
 from sidelong_daemon.annotation import annotator
 from sidelong_daemon.cli.output import complain, counted, progress_bars, tell
 from sidelong_daemon.delivery.sinks import Sink
@@ -55,6 +57,7 @@ def watch_sources(
         started = time.perf_counter()
         pipeline.run(stop, observe, tend)
         seconds = time.perf_counter() - started
+    structlog.get_logger().debug("timing", seconds=seconds, stages=dict(pipeline.stopwatch.seconds))
     for failure in pipeline.failures:
         complain(failure)
     if not pipeline.failures or len(sources) > 1:

@@ -66,6 +66,10 @@ class Metrics(Collector):
         yield GaugeMetricFamily(
             "sidelong_enrolled_people", "People in the gallery.", health.enrolled
         )
+        stages = CounterMetricFamily("sidelong_stage_seconds", "Time at work.", labels=["stage"])
+        for stage, seconds in dict(self._pipeline.stopwatch.seconds).items():
+            stages.add_metric([stage], seconds)
+        yield stages
         if redis := self._redis:
             yield GaugeMetricFamily(
                 "sidelong_outbox_events", "Events not yet safe in Redis.", redis.outbox.length

@@ -14,10 +14,10 @@ _DEGREES_PER_UNIT = 45
 
 
 class RefinerNetwork(nn.Module):
-    """Takes (B, 96, 96, 3) RGB bytes and gives (B, 13).
+    """Takes (B, 96, 96, 3) RGB bytes and gives (B, 14).
 
     The first ten values are the landmarks in the crop's pixels; then come yaw, pitch and roll in
-    degrees.
+    degrees; and last the mean level of the middle of the crop, which then need not leave a GPU.
     """
 
     def __init__(self, trunk: YuNet) -> None:
@@ -57,4 +57,7 @@ class RefinerNetwork(nn.Module):
         votes = self.votes(fine).reshape(-1, 5, 3, 12 * 12)
         confidence = votes[:, :, :1].softmax(dim=3)
         landmarks = (confidence * (self.cells + votes[:, :, 1:])).sum(dim=3) * _STRIDE
-        return torch.cat([landmarks.flatten(1), self.angles(middle) * _DEGREES_PER_UNIT], dim=1)
+        level = crops_rgb[:, 28:68, 28:68].float().flatten(1).mean(dim=1, keepdim=True)
+        return torch.cat(
+            [landmarks.flatten(1), self.angles(middle) * _DEGREES_PER_UNIT, level], dim=1
+        )

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from sidelong_faces.arrays import Floats, Pixels
+from sidelong_faces.arrays import Floats
 from sidelong_faces.choices import Device
+from sidelong_faces.cuts import Batch
 from sidelong_faces.errors import ModelError
 
 if TYPE_CHECKING:
     from torch import nn
 
-Network = Callable[[Pixels], Floats]
+Network = Callable[[Batch], Floats]
 """Maps a batch of RGB pictures to a batch of results. Any thread may call it."""
 
 

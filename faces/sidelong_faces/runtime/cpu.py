@@ -15,6 +15,7 @@ from queue import Empty, SimpleQueue
 import numpy as np
 
 from sidelong_faces.arrays import Floats, Pixels, floats
+from sidelong_faces.cuts import Batch
 from sidelong_faces.errors import ModelError
 from sidelong_faces.model_files import sha256_of
 from sidelong_faces.runtime.base import Blueprint, Network
@@ -92,7 +93,8 @@ class _LightNetwork:
             defaultdict(SimpleQueue)
         )
 
-    def __call__(self, batch: Pixels) -> Floats:
+    def __call__(self, pictures: Batch) -> Floats:
+        batch = np.asarray(pictures)
         height, width = batch.shape[1:3]
         shape = (1, height, width, 3) if height == width <= _LARGEST_FIXED_SIDE else None
         idle = self._requests[shape]
@@ -123,7 +125,8 @@ class _HeavyNetwork:
         self._streams = streams
         self._of_thread = threading.local()
 
-    def __call__(self, batch: Pixels) -> Floats:
+    def __call__(self, pictures: Batch) -> Floats:
+        batch = np.asarray(pictures)
         if not hasattr(self._of_thread, "requests"):
             self._of_thread.requests = [
                 self._model.create_infer_request() for _ in range(self._streams)

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable
 from functools import lru_cache
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sidelong_faces.arrays import Floats, Pixels
+from sidelong_faces.arrays import Floats
+from sidelong_faces.cuts import Batch
 from sidelong_faces.runtime.base import Blueprint, Network
+from sidelong_faces.runtime.cutter import Cutter
 
 _LARGEST_BATCH = 64
 _GRAPHS_PER_NETWORK = 32
@@ -24,6 +25,7 @@ class TorchRuntime:
         self._device = torch.device(device)
         # Graphs replay into fixed buffers, and a capture must have the device to itself.
         self._lock = threading.Lock()
+        self._cutter = Cutter(self._device)
 
     @property
     def description(self) -> str:
@@ -34,31 +36,38 @@ class TorchRuntime:
 
     def load(self, blueprint: Blueprint) -> Network:
         """Graphs are captured later, as each shape of input first comes."""
-        module = blueprint.build().to(self._device)
+        module = blueprint.build().to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         half = blueprint.half_precision and self._device.type == "cuda"
-        return _BatchedNetwork(module, self._device, self._lock, half=half)
+        return _BatchedNetwork(module, self._device, self._cutter, self._lock, half=half)
 
 
 class _BatchedNetwork:
     def __init__(
-        self, module: nn.Module, device: torch.device, lock: threading.Lock, *, half: bool
+        self,
+        module: nn.Module,
+        device: torch.device,
+        cutter: Cutter,
+        lock: threading.Lock,
+        *,
+        half: bool,
     ) -> None:
         self._module = module
         self._device = device
+        self._cutter = cutter
         self._lock = lock
         self._half = half
         self._prepared = lru_cache(_GRAPHS_PER_NETWORK)(self._prepare)
 
-    def __call__(self, batch: Pixels) -> Floats:
-        starts = range(0, len(batch), _LARGEST_BATCH)
+    def __call__(self, batch: Batch) -> Floats:
         with self._lock, torch.inference_mode():
-            return np.concatenate([self._run(batch[at : at + _LARGEST_BATCH]) for at in starts])
+            outputs = [self._run(part) for part in torch.split(self._cutter(batch), _LARGEST_BATCH)]
+            return torch.cat(outputs).cpu().numpy()  # The only wait for the device.
 
-    def _run(self, batch: Pixels) -> Floats:
-        padded = 1 << (len(batch) - 1).bit_length()  # Few shapes mean few graphs.
-        inputs, run = self._prepared((padded, *batch.shape[1:]))
-        inputs[: len(batch)].copy_(torch.tensor(np.ascontiguousarray(batch)))
-        return run()[: len(batch)].cpu().numpy()
+    def _run(self, pictures: Tensor) -> Tensor:
+        padded = 1 << (len(pictures) - 1).bit_length()  # Few shapes mean few graphs.
+        inputs, run = self._prepared((padded, *pictures.shape[1:]))
+        inputs[: len(pictures)] = pictures
+        return run()[: len(pictures)].clone()
 
     def _prepare(self, shape: tuple[int, ...]) -> tuple[Tensor, Callable[[], Tensor]]:
         """An input buffer, and a function that runs the module on what the buffer holds."""

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from sidelong_faces.arrays import Floats, Pixels, floats
+from sidelong_faces.arrays import Floats, floats
+from sidelong_faces.cuts import Batch
 from sidelong_faces.errors import ModelError
 from sidelong_faces.geometry import ALIGNED_SIDE
 
@@ -42,9 +43,9 @@ class OnnxNetwork:
                 f"{path}: takes {self._input.shape}, but a recogniser takes {_EXPECTED}"
             )
 
-    def __call__(self, batch: Pixels) -> Floats:
+    def __call__(self, batch: Batch) -> Floats:
         """The embeddings of aligned crops."""
-        planes = floats(batch.transpose(0, 3, 1, 2)) / 127.5 - 1
+        planes = floats(np.asarray(batch).transpose(0, 3, 1, 2)) / 127.5 - 1
         parts = np.split(planes, len(planes)) if self._input.shape[0] == 1 else [planes]
         outputs = [self._session.run(None, {self._input.name: part})[0] for part in parts]
         return floats(np.concatenate(outputs)).reshape(len(batch), -1)

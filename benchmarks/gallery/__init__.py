@@ -1,0 +1,1 @@
+"""The gallery: a million templates, bulk enrolment, and kills."""

@@ -1,0 +1,1 @@
+"""Sidelong beside a plain OpenCV loop and bare decoding."""
