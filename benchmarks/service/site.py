@@ -40,7 +40,9 @@ class Site:
 
 
 @contextmanager
-def running_site(people: Sequence[Path], clips: Sequence[Path]) -> Iterator[Site]:
+def running_site(
+    people: Sequence[Path], clips: Sequence[Path], **settings: object
+) -> Iterator[Site]:
     """A camera for each clip. They begin once the daemon is listening, spread over two seconds."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -57,7 +59,9 @@ def running_site(people: Sequence[Path], clips: Sequence[Path]) -> Iterator[Site
             stack.enter_context(camera)
         listed = [{"name": name, "url": camera.url} for name, camera in cameras.items()]
         daemon = stack.enter_context(
-            Daemon(folder, gallery=str(gallery), redis={"url": redis.url}, cameras=listed)
+            Daemon(
+                folder, gallery=str(gallery), redis={"url": redis.url}, cameras=listed, **settings
+            )
         )
         wait_until(lambda: rtsp.readers_so_far() >= len(cameras))
         for number, camera in enumerate(cameras.values()):

@@ -23,7 +23,7 @@ def live(
     seconds: float = 40,
     factor: int = 3,
 ) -> None:
-    """Play a passage clip to each number of plain loops, then `factor` times as many to Sidelong."""
+    """Play a passage clip to each number of plain loops, then `factor` times that to Sidelong."""
     for count in counts:
         _plain_load(folder, count, seconds)
         load(folder, [factor * count], seconds)

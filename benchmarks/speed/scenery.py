@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
 
 from sidelong_faces.arrays import Pixels
@@ -18,7 +17,7 @@ _FIGURE_SHARE = 1 / 7
 def compose(path: Path, photos: list[Path], height: int, seconds: float) -> Path:
     """Each photo crosses a lane of its own. They fill the same share of the picture at any size."""
     random, width = np.random.default_rng(0), height * 16 // 9
-    room = cv2.resize(random.integers(60, 190, (27, 48, 3), np.uint8), (width, height))
+    room = resize(random.integers(60, 190, (27, 48, 3), np.uint8), (width, height))
     side = round(_FIGURE_SHARE * height * 1.2)
     figures = [resize(read_photo(photo).pixels, (side * 4 // 5, side)) for photo in photos]
     grain = random.integers(0, 5, (2 * height, width, 1), np.uint8).repeat(3, axis=2)

@@ -103,6 +103,7 @@ def _who(named: Candidate) -> dict[str, Any]:
         "roster_id": named.person.roster_id,
         "score": round(named.score, 2),
         "template": named.template,
+        "template_id": named.template_id,
     }
 
 

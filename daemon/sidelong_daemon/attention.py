@@ -1,5 +1,7 @@
 """Decides where a camera's frames are searched for faces: where something moved."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -11,6 +13,8 @@ from sidelong_faces.pictures import Bounds, Size
 _SCANS_PER_SECOND = 10 / 3
 _WHOLE_FRAME_SECONDS = 2.0
 """The whole frame is searched this often, for someone who stands quite still."""
+_SURVEY_SECONDS = 15.0
+"""This often a camera is searched for faces too small to name, so that health can tell of them."""
 _SMALLEST_DETECTABLE_PIXELS = 16
 _LONGEST_SCAN_SIDE = 1024
 # Small profiles are hard to detect, so what a window saves is partly spent on looking closer.
@@ -25,7 +29,8 @@ _CELLS_PER_FACE = 3
 class Attention:
     """Depends on the pictures alone, so that a file is always searched in the same way."""
 
-    def __init__(self, min_face_pixels: int) -> None:
+    def __init__(self, min_face_pixels: int, *, surveys: bool = False) -> None:
+        self._survey_due_seconds = 0.0 if surveys else math.inf
         self._min_face_pixels = min_face_pixels
         self._pace = Pace(_SCANS_PER_SECOND)
         self._sketch: Pixels = np.zeros((0, 0), np.uint8)
@@ -47,6 +52,9 @@ class Attention:
         whole = Area.whole(picture, scale)
         if before.shape == self._sketch.shape and frame.seconds < self._whole_due_seconds:
             changed = cv2.absdiff(before, self._sketch) >= _CHANGE_OF_BRIGHTNESS
+            if frame.seconds >= self._survey_due_seconds and changed.any():
+                self._survey_due_seconds = frame.seconds + _SURVEY_SECONDS
+                return [Area.whole(picture, min(1, _LONGEST_SCAN_SIDE / max(picture.size)))]
             windows = _windows(
                 changed.astype(np.uint8), picture.size, scale * _WINDOW_MAGNIFICATION
             )

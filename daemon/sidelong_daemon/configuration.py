@@ -19,7 +19,7 @@ PREFIX = "SIDELONG_"
 MAX_FILE_BYTES = 1_000_000
 _PASTED = "\xa0\u201c\u201d\u2018\u2019"
 _PLACES = ("gallery", "recogniser_file", "animator_dir", "models_dir", "weights_dir", "cache_dir")
-_TABLES = ("redis", "monitoring")
+_TABLES = ("redis", "monitoring", "console")
 
 
 class _Environment(BaseSettings, Settings):
@@ -97,10 +97,8 @@ def _explained(error: ErrorDetails) -> str:
         return f"{place} must be a table, as in config/cpu.toml"
     if error["type"] == "value_error":
         return f"{place}: {error['ctx']['error']}"
-    # A URL may hold a password, and a table may hold a URL.
-    shown = isinstance(error["input"], int | float) or (
-        isinstance(error["input"], str) and error["loc"][0] not in {"redis", "cameras"}
-    )
+    # Whatever is in a table may be a password.
+    shown = isinstance(error["input"], int | float | str) and error["loc"][0] not in SECTIONS
     return f"{place}: {error['msg'].lower()}" + (f", not {error['input']!r}" if shown else "")
 
 

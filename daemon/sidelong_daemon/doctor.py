@@ -102,7 +102,7 @@ def _check_animator(
     detail = (
         "the render shows no face"
         if reached is None
-        else f"{reached:+.0f}° for {asked.yaw_degrees:+.0f}°"
+        else f"{reached:+z.0f}° for {asked.yaw_degrees:+z.0f}°"
     )
     yield Finding(check, passed, detail)
 
@@ -110,7 +110,7 @@ def _check_animator(
     yield Finding(
         "mirroring negates yaw",
         negated,
-        f"{pose.yaw_degrees:+.0f}° and {opposite.yaw_degrees:+.0f}°",
+        f"{pose.yaw_degrees:+z.0f}° and {opposite.yaw_degrees:+z.0f}°",
     )
 
 

@@ -49,7 +49,9 @@ class Scanner:
         due = {}
         for feed, item in items.items():
             if isinstance(item, Ended) or feed not in self._attention:  # Its clock starts again.
-                self._attention[feed] = Attention(feed.source.min_face_pixels)
+                self._attention[feed] = Attention(
+                    feed.source.min_face_pixels, surveys=feed.source.live
+                )
             if isinstance(item, Frame) and (areas := self._attention[feed].areas(item)) is not None:
                 due[feed] = areas
         found = dict(zip(due, self._detector.search(list(due.values())), strict=True))

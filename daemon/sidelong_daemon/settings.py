@@ -29,7 +29,7 @@ from sidelong_faces.choices import (
 if TYPE_CHECKING:
     from sidelong_daemon.events import RedisAddress
 
-_SHORTEST_KEY = 32
+_SHORTEST_KEY, _SHORTEST_PASSWORD = 32, 10
 
 Place = Annotated[Path, AfterValidator(Path.expanduser)]
 Text = Annotated[str, Field(min_length=1, max_length=200)]
@@ -43,11 +43,9 @@ class _Section(BaseModel):
     )
 
 
-class _Login(_Section):
-    user: str | None = None
-    """Replaces any in the URL."""
+class _Guarded(_Section):
     password: SecretStr | None = None
-    """Taken as typed. It replaces any in the URL."""
+    """Taken as typed, with no URL encoding."""
     password_file: SecretFile | None = None
     """A file that holds the password: a systemd credential's name, or a path."""
 
@@ -57,13 +55,18 @@ class _Login(_Section):
             raise ValueError("give password or password_file, not both")
         return self
 
-    def _logged_in(self, url: SecretStr) -> str:
-        return with_login(url.get_secret_value(), self.user, self._password())
-
     def _password(self) -> str | None:
         if self.password_file:
             return read_secret(self.password_file)
         return self.password.get_secret_value() if self.password else None
+
+
+class _Login(_Guarded):
+    user: str | None = None
+    """It and the password replace any in the URL."""
+
+    def _logged_in(self, url: SecretStr) -> str:
+        return with_login(url.get_secret_value(), self.user, self._password())
 
 
 class RedisSettings(_Login):
@@ -116,6 +119,31 @@ class MonitoringSettings(_Section):
     """The address for `/healthz` and `/metrics`, which need no login."""
     port: int = Field(default=9464, ge=0, le=65535)
     """Their port. 0 turns them off."""
+
+
+class ConsoleSettings(_Guarded):
+    """The operator's web console."""
+
+    enabled: bool = False
+    """Serves the console while cameras are watched. It needs a password."""
+    host: Text = "127.0.0.1"
+    """The address to listen on. Beyond loopback, set `certificate_file` too."""
+    port: int = Field(default=8440, ge=1, le=65535)
+    """The port to listen on."""
+    names: list[Text] = Field(default_factory=list, max_length=32)
+    """Host names by which browsers may ask for it, besides `localhost` and bare addresses."""
+    certificate_file: SecretFile | None = None
+    """A PEM file with a certificate and its key, for HTTPS. Found as `password_file` is."""
+
+    def login_password(self) -> str:
+        """Reads the password file, if there is one."""
+        password = self._password() or ""
+        if len(password) < _SHORTEST_PASSWORD:
+            raise SettingsError(
+                "the console needs a password or password_file, "
+                f"of {_SHORTEST_PASSWORD} characters or more"
+            )
+        return password
 
 
 class CameraSettings(_Login):
@@ -180,6 +208,7 @@ class Settings(_Section):
     """How logs are written."""
     redis: RedisSettings = RedisSettings()
     monitoring: MonitoringSettings = MonitoringSettings()
+    console: ConsoleSettings = ConsoleSettings()
     cameras: list[CameraSettings] = Field(default_factory=list, max_length=256)
 
     @property
@@ -193,5 +222,6 @@ class Settings(_Section):
 SECTIONS: dict[int | str, type[_Section]] = {
     "redis": RedisSettings,
     "monitoring": MonitoringSettings,
+    "console": ConsoleSettings,
     "cameras": CameraSettings,
 }

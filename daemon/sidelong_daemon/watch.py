@@ -1,6 +1,6 @@
 """All that is known about one camera, and what it needs from the networks for its next frame."""
 
-from collections import Counter
+from collections import Counter, deque
 
 import cv2
 
@@ -21,6 +21,7 @@ from sidelong_gallery.matching import Matcher
 
 _FAST_FACE_SIZES_PER_SECOND = 2.0
 _COVERED_OVERLAP = 0.35
+_RECENT_SIGHTINGS = 200
 
 
 class Watch:
@@ -38,6 +39,8 @@ class Watch:
         self._zone = floats(self.source.zone)
         self.frames = self.looks = 0
         self.flaws: Counter[Flaw] = Counter()
+        self.recent_flaws: deque[Flaw | None] = deque(maxlen=_RECENT_SIGHTINGS)
+        """Of the latest faces that were examined. None stands for a usable one."""
 
     def receive(self, frame: Frame) -> None:
         """Note that a frame has come, whether or not it is to be analysed."""
@@ -79,7 +82,7 @@ class Watch:
                 continue
             passage = self.passages.on(trail)
             if trail.detection.size_pixels < self._standard.smallest_pixels:
-                self.flaws["too small"] += 1
+                self._count("too small")
             elif not passage or passage.wants_look(seconds) or passage.wants_better_view(seconds):
                 waiting[trail] = trail.examined_seconds
         chosen = sorted(waiting, key=waiting.__getitem__)[:most]
@@ -89,8 +92,8 @@ class Watch:
 
     def is_worth_a_look(self, trail: Trail, sighting: Sighting, seconds: float) -> bool:
         """Whether to embed a face, now that its pose and clarity are known."""
-        if flaw := self._standard.flaw(sighting):
-            self.flaws[flaw] += 1
+        self._count(flaw := self._standard.flaw(sighting))
+        if flaw:
             return False
         passage = self.passages.on(trail)
         return not passage or passage.wants_look(seconds) or passage.is_better_view(merit(sighting))
@@ -114,6 +117,11 @@ class Watch:
         self.tracker.trails.clear()
         self.monitor.lose()
         self.announcer.camera_down()
+
+    def _count(self, flaw: Flaw | None) -> None:
+        self.recent_flaws.append(flaw)
+        if flaw:
+            self.flaws[flaw] += 1
 
     def _cannot_wait(self, trail: Trail, seconds: float) -> bool:
         if trail.detection.size_pixels < self._standard.smallest_pixels:

@@ -80,9 +80,11 @@ class Area:
         """From the picture to the network's input."""
         left, top, right, bottom = self.bounds
         across, down = self.size[0] / (right - left), self.size[1] / (bottom - top)
-        return floats(
-            [[across, 0, self.margin - across * left], [0, down, self.margin - down * top]]
+        x, y = (
+            self.margin - 0.5 - scale * (edge - 0.5)
+            for scale, edge in ((across, left), (down, top))
         )
+        return floats([[across, 0, x], [0, down, y]])
 
     def draw(self, canvas: Pixels) -> None:
         """Put the pixels on a black canvas of `input_shape`."""

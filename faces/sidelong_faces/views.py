@@ -55,16 +55,17 @@ class Studio:
 
     def prepare(self, templates: Sequence[Look]) -> None:
         """Make the views that people who walk past a camera will ask of these templates."""
-        poses = [
-            self.animator.nearest_pose(HeadPose(*angles))
-            for angles in product(_USUAL_YAWS, _USUAL_PITCHES)
-        ]
-        self.order(
-            [
-                (look, Turn.towards(pose, mirrored=pose.yaw_degrees * look.pose.yaw_degrees < 0))
-                for look, pose in product(templates, poses)
-                if abs(pose.yaw_degrees) > abs(look.pose.yaw_degrees)
-            ]
+        poses = [HeadPose(*angles) for angles in product(_USUAL_YAWS, _USUAL_PITCHES)]
+        self.order([(look, turn) for look in templates for turn in self.turns_for(look, poses)])
+
+    def turns_for(self, source: Look, poses: Sequence[HeadPose]) -> list[Turn]:
+        """The different turns that driving faces at these poses ask of it."""
+        reachable, own = map(self.animator.nearest_pose, poses), source.pose.yaw_degrees
+        further = [pose for pose in reachable if abs(pose.yaw_degrees) > abs(own)]
+        return list(
+            dict.fromkeys(
+                Turn.towards(pose, mirrored=pose.yaw_degrees * own < 0) for pose in further
+            )
         )
 
     def pictures(self, orders: Sequence[Order]) -> list[Pixels | None]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from typing_extensions import TypedDict
+
 from sidelong_gallery.records import Details, Person
 
 if TYPE_CHECKING:
@@ -25,6 +27,17 @@ class Entry:
     """Why the material is not to be enrolled. The details still apply to someone who is."""
 
 
+class OutcomeDescription(TypedDict):
+    """An outcome, as JSON gives it."""
+
+    person: str
+    person_id: str | None
+    added: list[str]
+    already_enrolled: int
+    refusals: list[str]
+    warnings: list[str]
+
+
 @dataclass
 class Outcome:
     """What became of an entry."""
@@ -36,7 +49,7 @@ class Outcome:
     refusals: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def described(self) -> dict[str, object]:
+    def described(self) -> OutcomeDescription:
         """As JSON gives it."""
         return {
             "person": self.name,

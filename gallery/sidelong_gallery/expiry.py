@@ -7,9 +7,17 @@ from datetime import date, datetime, time
 from dateutil import parser
 
 from sidelong_gallery.errors import DataError
-from sidelong_gallery.records import stamp
+from sidelong_gallery.records import Details, stamp
 
 _LAST_YEAR = 9000
+
+
+def details_of(consent: str | None, last_day: str | None) -> Details:
+    """Those of the two that were given."""
+    details = Details() if consent is None else Details(consent=consent)
+    if last_day is not None:
+        details["expires_at"] = expiry_after(last_day)
+    return details
 
 
 def expiry_after(typed: str) -> str | None:

@@ -34,6 +34,7 @@ class Candidate:
     """5 means that one stranger in 10^5 would be as alike."""
     template: str
     """The label of their best template."""
+    template_id: str
     role: Role
     """Of the best look, against that template."""
     template_look: Look = field(repr=False, compare=False)
@@ -192,7 +193,9 @@ class Matcher:
             if template := self._follower.template_at(row):
                 is_source = self._tta.roles(looks[0], template.look).source is looks[0]
                 role: Role = "source" if is_source else "driving"
-                candidate = Candidate(template.person, score, template.label, role, template.look)
+                candidate = Candidate(
+                    template.person, score, template.label, template.id, role, template.look
+                )
                 contends = place < _CONTENDERS and score >= max(floor, scores[0] - _VIEWS_CAN_MOVE)
                 candidates.append(
                     self._with_views(candidate, row, probe) if contends else candidate

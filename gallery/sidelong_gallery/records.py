@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
+
+from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12.
 
 ViewRow = tuple[bool, int, int, bytes | None]
 """Whether the source was mirrored, the yaw and pitch, and the embeddings."""
@@ -20,6 +22,29 @@ class Details(TypedDict, total=False):
     roster_id: str | None
     consent: str | None
     expires_at: str | None
+
+
+class PersonDescription(TypedDict):
+    """A person, as JSON gives them."""
+
+    person: str
+    person_id: str
+    roster_id: str | None
+    consent: str | None
+    expires_at: str | None
+    expired: bool
+    enrolled_at: str
+
+
+class TemplateDescription(TypedDict):
+    """A template, as JSON gives it: without its biometric data."""
+
+    template_id: str
+    template: str
+    merit: float
+    yaw_degrees: float
+    pitch_degrees: float
+    roll_degrees: float
 
 
 @dataclass(frozen=True)
@@ -40,7 +65,7 @@ class Person:
         """Whether they may no longer be named."""
         return self.expires_at is not None and self.expires_at <= stamp(datetime.now(UTC))
 
-    def described(self) -> dict[str, object]:
+    def described(self) -> PersonDescription:
         """As JSON gives them."""
         return {
             "person": self.name,
@@ -76,18 +101,15 @@ class TemplateRecord(NamedTuple):
     embeddings: bytes
     jpeg: bytes
 
-    def described(self) -> dict[str, object]:
-        """As JSON gives it, without its biometric data."""
-        angles = {
-            name: round(getattr(self, name), 1)
-            for name in self._fields
-            if name.endswith("_degrees")
-        }
+    def described(self) -> TemplateDescription:
+        """As JSON gives it."""
         return {
             "template_id": self.id,
             "template": self.label,
             "merit": round(self.merit, 2),
-            **angles,
+            "yaw_degrees": round(self.yaw_degrees, 1),
+            "pitch_degrees": round(self.pitch_degrees, 1),
+            "roll_degrees": round(self.roll_degrees, 1),
         }
 
 

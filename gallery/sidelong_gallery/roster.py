@@ -1,19 +1,21 @@
-"""Reads a roster: a CSV file with a row for each person, as a spreadsheet saves it."""
+"""Rosters: CSV files with a row for each person, as spreadsheets save them."""
 
 import csv
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
+from typing import TextIO
 
 from sidelong_gallery.entries import Entry
 from sidelong_gallery.errors import DataError, GalleryError
 from sidelong_gallery.expiry import expiry_after
 from sidelong_gallery.folders import files_under
 from sidelong_gallery.names import checked_details
-from sidelong_gallery.records import Details
+from sidelong_gallery.records import Details, Listing
 
 MAX_MEGABYTES = 256
 _SEPARATORS = ",;\t"
@@ -29,6 +31,7 @@ _NO_CONSENT = re.compile(
     re.IGNORECASE,
 )
 _WITHDRAWN_AT = "1970-01-01T00:00:00Z"  # Past on any clock, and the same on every run.
+_FORMULA = re.compile(r"(?:^|(?<=;))\s*[=+@-]")  # Some spreadsheets begin a cell at any semicolon.
 _MANGLED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+")
 
 
@@ -45,6 +48,21 @@ def read_roster(path: Path) -> list[Entry]:
     if not entries:
         raise DataError(f"{path}: lists nobody")
     return list(entries.values())
+
+
+def write_roster(listings: Iterable[Listing], file: TextIO) -> None:
+    """Everyone's details, for a spreadsheet. A cell that it would run gets an apostrophe first."""
+    sheet = csv.writer(file, quoting=csv.QUOTE_ALL)
+    sheet.writerow(["id", "name", "consent", "expiry", "templates", "person_id"])
+    for person, templates in listings:
+        expiry = (
+            person.expires_at and f"{datetime.fromisoformat(person.expires_at).astimezone():%F}"
+        )
+        typed = (
+            _FORMULA.sub(r"'\g<0>", text or "")
+            for text in (person.roster_id, person.name, person.consent)
+        )
+        sheet.writerow([*typed, expiry, templates, person.id])
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:

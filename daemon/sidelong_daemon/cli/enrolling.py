@@ -12,7 +12,6 @@ from sidelong_daemon.cli.options import (
     Consent,
     Expires,
     Json,
-    details_of,
     require_a_photo,
     settings_for,
 )
@@ -20,6 +19,7 @@ from sidelong_daemon.cli.output import complain, counted, progress_bars, say, sa
 from sidelong_daemon.errors import SettingsError
 from sidelong_gallery.entries import Entry, Outcome
 from sidelong_gallery.errors import DataError
+from sidelong_gallery.expiry import details_of
 from sidelong_gallery.folders import files_under, read_people_folder
 from sidelong_gallery.names import checked_name
 

@@ -10,7 +10,6 @@ import typer
 
 from sidelong_daemon.cli.output import complain
 from sidelong_faces.ownership import handed_back
-from sidelong_gallery.records import Details
 
 if TYPE_CHECKING:
     from sidelong_daemon.settings import Settings
@@ -52,16 +51,6 @@ Expires = Annotated[
     str | None, typer.Option(metavar="DATE", help="The last day on which to name them, or `never`.")
 ]
 RedisUrl = Annotated[str | None, typer.Option("--redis", metavar="URL", help="The Redis server.")]
-
-
-def details_of(consent: str | None, expires: str | None) -> Details:
-    """Those of the two options that were given."""
-    details = Details() if consent is None else Details(consent=consent)
-    if expires is not None:
-        from sidelong_gallery.expiry import expiry_after
-
-        details["expires_at"] = expiry_after(expires)
-    return details
 
 
 def require_a_photo(paths: Sequence[Path]) -> None:

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from sidelong_daemon.cli.changes import changing
-from sidelong_daemon.cli.options import Consent, Expires, Json, details_of, settings_for
+from sidelong_daemon.cli.options import Consent, Expires, Json, settings_for
 from sidelong_daemon.cli.output import counted, say, say_json, say_records, say_table, tell, tracked
+from sidelong_gallery.expiry import details_of
 from sidelong_gallery.records import Details, Person
 from sidelong_gallery.store import Store
 
@@ -61,7 +62,13 @@ def show(context: typer.Context, name: Who, *, as_json: Json = False) -> None:
     say_table(
         ("Template", "Id", "Yaw", "Pitch", "Merit"),
         [
-            (r.label, r.id, f"{r.yaw_degrees:+.0f}°", f"{r.pitch_degrees:+.0f}°", f"{r.merit:.2f}")
+            (
+                r.label,
+                r.id,
+                f"{r.yaw_degrees:+z.0f}°",
+                f"{r.pitch_degrees:+z.0f}°",
+                f"{r.merit:.2f}",
+            )
             for r in records
         ],
     )

@@ -92,8 +92,8 @@ def verify(
     answer = "The same person" if verdict.same else "Not shown to be the same person"
     say(f"{answer}: score {verdict.score:.1f}, where {verdict.threshold:.1f} is needed")
     turned = f", {'mirrored and ' * turn.mirrored}turned to {turn.yaw_degrees:+}°" if turn else ""
-    say(f"Source:  {source} (yaw {roles.source.pose.yaw_degrees:+.0f}°{turned})")
-    say(f"Driving: {driving} (yaw {roles.driving.pose.yaw_degrees:+.0f}°)")
+    say(f"Source:  {source} (yaw {roles.source.pose.yaw_degrees:+z.0f}°{turned})")
+    say(f"Driving: {driving} (yaw {roles.driving.pose.yaw_degrees:+z.0f}°)")
 
 
 def _described(face: "Identification") -> dict[str, Any]:
@@ -114,6 +114,7 @@ def _described(face: "Identification") -> dict[str, Any]:
                 "person_id": candidate.person.id,
                 "score": round(candidate.score, 3),
                 "template": candidate.template,
+                "template_id": candidate.template_id,
                 "role": candidate.role,
             }
             for candidate in candidates
@@ -123,4 +124,4 @@ def _described(face: "Identification") -> dict[str, Any]:
 
 def _in_words(face: dict[str, Any]) -> str:
     reason = f"the face is {face['flaw']}" if face["flaw"] else f"score {face['score']:.1f}"
-    return f"{face['person'] or 'unknown'} ({reason}, yaw {face['yaw_degrees']:+.0f}°)"
+    return f"{face['person'] or 'unknown'} ({reason}, yaw {face['yaw_degrees']:+z.0f}°)"

@@ -12,7 +12,7 @@ import structlog
 
 from sidelong_daemon.annotation import annotator
 from sidelong_daemon.cli.output import complain, counted, progress_bars, tell
-from sidelong_daemon.delivery.sinks import Sink
+from sidelong_daemon.delivery.sinks import RecentEvents, Sink
 from sidelong_daemon.engine import Engine, is_live
 from sidelong_daemon.pipeline import Pipeline
 from sidelong_daemon.service.supervisor import Supervisor
@@ -35,11 +35,17 @@ def watch_sources(
     with ExitStack() as stack:
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
-        draw = stack.enter_context(annotator(annotate)) if annotate else None
-        pipeline = stack.enter_context(engine.pipeline(sources, sink, every_frame=bool(annotate)))
+        observers = [stack.enter_context(annotator(annotate))] if annotate else []
+        recent = RecentEvents(sink)
+        pipeline = stack.enter_context(engine.pipeline(sources, recent, every_frame=bool(annotate)))
         tend = None
         if is_live(sources):
-            tend = stack.enter_context(Supervisor(engine, pipeline, sink, reread).running())
+            supervisor = Supervisor(engine, pipeline, sink, reread)
+            if engine.settings.console.enabled and engine.store.database.folder:
+                from sidelong_daemon.console.server import serving
+
+                observers.append(stack.enter_context(serving(engine, supervisor.health, recent)))
+            tend = stack.enter_context(supervisor.running())
 
         progress = stack.enter_context(progress_bars())
         bars = {
@@ -51,8 +57,8 @@ def watch_sources(
         def observe(frame: Frame, watch: Watch) -> None:
             if watch in bars:
                 progress.update(bars[watch], completed=frame.media_seconds)
-            if draw:
-                draw(frame, watch)
+            for observer in observers:
+                observer(frame, watch)
 
         started = time.perf_counter()
         pipeline.run(stop, observe, tend)

@@ -39,7 +39,7 @@ _ANONYMISE = f"""
 UPDATE {{table}} SET event = json_set(
     event, '$.type', replace(json_extract(event, '$.type'), 'identified', 'unknown'),
     '$.person', NULL, '$.person_id', NULL, '$.roster_id', NULL,
-    '$.score', NULL, '$.template', NULL, '$.role', NULL
+    '$.score', NULL, '$.template', NULL, '$.template_id', NULL, '$.role', NULL
 ) WHERE {_PERSON_ID} IN (SELECT value FROM json_each(?))
 """
 

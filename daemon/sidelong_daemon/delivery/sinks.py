@@ -1,8 +1,11 @@
-"""What takes events, and the two simple kinds."""
+"""What takes events, and the simple kinds."""
 
+from collections import deque
 from typing import Protocol, TextIO
 
 from sidelong_daemon.events.schema import Event
+
+_RECENT_EVENTS = 100
 
 
 class Sink(Protocol):
@@ -27,6 +30,29 @@ class LineSink:
 
     def close(self) -> None:
         """Nothing is ever held back."""
+
+
+class RecentEvents:
+    """Passes events on, and remembers the latest. It keeps no name for an erasure to miss."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self._events: deque[Event] = deque(maxlen=_RECENT_EVENTS)
+
+    def publish(self, event: Event) -> None:
+        """Pass on one event."""
+        self._sink.publish(event)
+        self._events.append(
+            event.model_copy(update=dict.fromkeys(("person", "roster_id", "template")))
+        )
+
+    def close(self) -> None:
+        """Finish delivering."""
+        self._sink.close()
+
+    def newest_first(self) -> list[Event]:
+        """Any thread may ask."""
+        return list(self._events.copy())[::-1]
 
 
 class ListSink:

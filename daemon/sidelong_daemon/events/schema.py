@@ -49,6 +49,7 @@ class Event(BaseModel):
     roster_id: str | None = None
     score: float | None = None
     template: str | None = None
+    template_id: str | None = None
     box: tuple[int, int, int, int] | None = None
     yaw_degrees: float | None = None
     pitch_degrees: float | None = None

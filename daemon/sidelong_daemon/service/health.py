@@ -1,22 +1,39 @@
 """Whether the box can recognise people now, and if not, why."""
 
+from collections import Counter
+
 from pydantic import BaseModel
 
 from sidelong_daemon.clock import uptime
 from sidelong_daemon.delivery.redis_sink import RedisSink
 from sidelong_daemon.events import Heartbeat
 from sidelong_daemon.pipeline import Pipeline
+from sidelong_daemon.video.condition import Condition
 from sidelong_daemon.watch import Watch
+from sidelong_faces.quality import Flaw
 
 STALLED_SECONDS = 5.0
 _NOTABLE_SKEW_SECONDS = 1.0
-_SIGHTINGS_FOR_ADVICE = 50
+_SIGHTINGS_FOR_ADVICE = 30
+_TROUBLES: dict[Condition, str] = {
+    "down": "is down; the log says why",
+    "frozen": "is frozen on one picture; restart the camera",
+    "flat": "shows a blank picture; check its lens and the light",
+}
+_REMEDIES: dict[Flaw, str] = {
+    "too small": "zoom in, move it closer, or use its larger stream",
+    "cut off": "aim it so that people pass through the middle",
+    "too steep": "mount it nearer to eye level",
+    "too dark": "add light, or turn it away from the window",
+    "unclear": "check its focus, and shorten its exposure",
+}
 
 
 class CameraHealth(BaseModel):
     """One camera."""
 
     condition: str
+    advice: str | None
     decoder: str
     looks: int
     unusable_faces: dict[str, int]
@@ -56,14 +73,14 @@ def health_of(
     minor = [
         f"camera {name!r} {trouble}"
         for name, watch in watches.items()
-        if (trouble := _trouble(watch))
+        if (trouble := _advice(watch))
     ]
     if gallery_problem:
         minor.append(f"the gallery may be out of date: {gallery_problem}")
     if not pipeline.enrolled:
         minor.append("nobody is enrolled")
     if redis and abs(redis.skew_seconds) > _NOTABLE_SKEW_SECONDS:
-        minor.append(f"the clock differs from Redis's by {redis.skew_seconds:+.0f} s")
+        minor.append(f"the clock differs from Redis's by {redis.skew_seconds:+z.0f} s")
     return Health(
         healthy=not fatal,
         problems=fatal + minor,
@@ -78,16 +95,19 @@ def health_of(
 def _camera(watch: Watch) -> CameraHealth:
     return CameraHealth(
         condition=watch.monitor.condition,
+        advice=_advice(watch),
         decoder=watch.feed.tally.decoder,
         looks=watch.looks,
         unusable_faces={str(flaw): count for flaw, count in dict(watch.flaws).items()},
     )
 
 
-def _trouble(watch: Watch) -> str | None:
+def _advice(watch: Watch) -> str | None:
     if watch.monitor.condition != "up":
-        return f"is {watch.monitor.condition}"
-    flaws = dict(watch.flaws)
-    if sum(flaws.values()) > _SIGHTINGS_FOR_ADVICE * (watch.looks + 1):
-        return f"sees hardly a usable face: most are {max(flaws, key=flaws.__getitem__)}"
-    return None
+        return _TROUBLES[watch.monitor.condition]
+    recent = Counter(watch.recent_flaws.copy())
+    usable = recent.pop(None, 0)
+    if recent.total() <= _SIGHTINGS_FOR_ADVICE * (usable + 1):
+        return None
+    flaw = recent.most_common()[0][0] or "unclear"
+    return f"sees hardly a usable face: most are {flaw}; {_REMEDIES[flaw]}"
