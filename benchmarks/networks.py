@@ -109,7 +109,7 @@ def check_cutter(device: str) -> bool:
     batch = Cuts(
         [_Window(_Frame(planes), each) for planes in _frames(2) for each in transforms],
         (112, 112),
-        [1],
+        mirrored_too=True,
     )
     theirs, ours = (Cutter(torch.device(each))(batch).cpu().int() for each in ("cpu", device))
     print(f"crops: at most {(worst := (theirs - ours).abs().max().item())} levels from the CPU's")
@@ -135,7 +135,7 @@ def time_frames(device: str, batch: int) -> None:
             frames = list(map(_Frame, planes[:count]))
             for name, transform, mirror in steps:
                 windows = [_Window(frame, transform) for frame in frames]
-                networks[name](Cuts(windows, _NETWORKS[name][1], range(count * mirror)))
+                networks[name](Cuts(windows, _NETWORKS[name][1], mirror))
 
         return 1000 * count / milliseconds(work)
 

@@ -20,7 +20,7 @@ _LONGEST_SCAN_SIDE = 1024
 # Small profiles are hard to detect, so what a window saves is partly spent on looking closer.
 _WINDOW_MAGNIFICATION = 1.5
 # Few shapes, since each costs the runtimes a preparation.
-_WINDOW_SIDES = (96, 128, 160, 192, 256, 320)
+WINDOW_SIDES = (96, 128, 160, 192, 256, 320)
 # Of 255. A face of the smallest size changes a few cells of the sketch by far more than noise does.
 _CHANGE_OF_BRIGHTNESS = 10
 _CELLS_PER_FACE = 3
@@ -71,7 +71,7 @@ def _windows(changed: Pixels, size: Size, scale: float) -> list[tuple[Bounds, in
     ]
     windows = []
     for left, top, width, height in (patches * size[0] / changed.shape[1]).tolist():
-        side = next((side for side in _WINDOW_SIDES if side >= scale * max(width, height)), None)
+        side = next((side for side in WINDOW_SIDES if side >= scale * max(width, height)), None)
         if side is None or side / scale > min(size):
             return None
         extent = 2 * int(side / scale / 2)

@@ -10,7 +10,7 @@ from sidelong_faces.look import Look
 from sidelong_gallery.matching import Candidate, Match
 from sidelong_gallery.records import Person
 
-_KEPT_GLIMPSES = 6
+_KEPT_GLIMPSES, _URGENT_GLIMPSES = 6, 3
 _BETTER_VIEW = 1.3
 _EAGER_SECONDS, _PATIENT_SECONDS, _RECHECK_SECONDS = 0.2, 0.9, 1.5
 _PROMISING_SHORTFALL = 1.7
@@ -28,6 +28,7 @@ class Glimpse:
     look: Look
     merit: float
     box: Floats
+    mirrored: bool = False
 
 
 @dataclass(eq=False)
@@ -95,17 +96,25 @@ class Passage:
             or self.match.shortfall + math.log10(self.budget_share) < _PROMISING_SHORTFALL
         )
 
+    @property
+    def is_urgent(self) -> bool:
+        """Whether a look that is due should not wait for the next scan."""
+        return bool(self.doubts) or (
+            self.named is None and self.is_promising and self.glimpses < _URGENT_GLIMPSES
+        )
+
     def wants_look(self, seconds: float) -> bool:
         """Whether it is time for another look, however good the view."""
         return self._waited(seconds, self._interval_seconds())
 
     def wants_better_view(self, seconds: float) -> bool:
         """Whether a view that beats the evidence would be taken now."""
-        return self.named is None and self._waited(seconds, _PATIENT_SECONDS / 2)
+        interval_seconds = _EAGER_SECONDS if self.is_promising else _PATIENT_SECONDS / 2
+        return self.named is None and self._waited(seconds, interval_seconds)
 
     def is_better_view(self, merit: float) -> bool:
-        """Whether a view of this merit beats all the evidence."""
-        return merit > _BETTER_VIEW * self.evidence[0].merit
+        """Whether a view of this merit beats all the evidence or, if a name is near, the worst."""
+        return merit > _BETTER_VIEW * self.evidence[-1 if self.is_promising else 0].merit
 
     def _waited(self, seconds: float, interval_seconds: float) -> bool:
         return seconds - self.looked_seconds >= interval_seconds - _TIMING_SLACK_SECONDS
@@ -115,4 +124,5 @@ class Passage:
             return _EAGER_SECONDS
         if self.named or self.glimpses >= 2 * _KEPT_GLIMPSES:
             return _RECHECK_SECONDS
-        return _EAGER_SECONDS if self.is_promising else _PATIENT_SECONDS
+        is_gathering = self.is_promising and len(self.evidence) < _KEPT_GLIMPSES
+        return _EAGER_SECONDS if is_gathering else _PATIENT_SECONDS

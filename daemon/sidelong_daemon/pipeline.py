@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from sidelong_daemon.announcer import Announcer, Origin
+from sidelong_daemon.attention import WINDOW_SIDES
 from sidelong_daemon.clock import uptime
 from sidelong_daemon.delivery.sinks import Sink
 from sidelong_daemon.errors import VideoError
@@ -43,6 +44,8 @@ class Pipeline:
         self.watches: dict[Feed, Watch] = {}
         self.failures: list[VideoError] = []
         """The files that could not be read to their end."""
+        analyser.detector.prepare(WINDOW_SIDES)
+        analyser.refiner.prepare()
         self.stopwatch = Stopwatch()
         self.enrolled = matcher.people_count
         self.progressed_at = uptime()
@@ -166,13 +169,10 @@ class Pipeline:
             for (watch, trail), sighting in zip(examined, sightings, strict=True)
             if watch.is_worth_a_look(trail, sighting, frames[watch].seconds)
         ]
-        looks = self._analyser.looks(
-            [sighting.face for _, _, sighting in chosen],
-            [watch.a_glance_will_do(trail) for watch, trail, _ in chosen],
-        )
+        sides = [watch.wants_mirror_image(trail) for watch, trail, _ in chosen]
+        looks = self._analyser.glances([sighting.face for _, _, sighting in chosen], sides)
         glimpses: dict[Watch, dict[Trail, Glimpse]] = {}
-        for (watch, trail, sighting), look in zip(chosen, looks, strict=True):
-            glimpses.setdefault(watch, {})[trail] = Glimpse(
-                look, merit(sighting), trail.detection.box
-            )
+        for (watch, trail, sighting), look, side in zip(chosen, looks, sides, strict=True):
+            glimpse = Glimpse(look, merit(sighting), trail.detection.box, mirrored=side)
+            glimpses.setdefault(watch, {})[trail] = glimpse
         return glimpses

@@ -98,10 +98,13 @@ class Watch:
         passage = self.passages.on(trail)
         return not passage or passage.wants_look(seconds) or passage.is_better_view(merit(sighting))
 
-    def a_glance_will_do(self, trail: Trail) -> bool:
-        """Whether the face is new, named already, or far from any name."""
+    def wants_mirror_image(self, trail: Trail) -> bool:
+        """A track takes the face and its mirror image in turns: both, for half the cost."""
         passage = self.passages.on(trail)
-        return passage is None or passage.named is not None or not passage.is_promising
+        return (
+            passage is not None
+            and sum(g.merit**2 * (1 if g.mirrored else -1) for g in passage.evidence) < 0
+        )
 
     def decide(self, glimpses: dict[Trail, Glimpse], seconds: float) -> None:
         """Add the frame's looks to their passages, and publish what follows."""
@@ -129,4 +132,9 @@ class Watch:
         if trail.hits == 1 or trail.contested or trail.speed > _FAST_FACE_SIZES_PER_SECOND:
             return True
         passage = self.passages.on(trail)
-        return passage is not None and passage.wants_look(seconds) and not trail.missed
+        return (
+            passage is not None
+            and passage.is_urgent
+            and passage.wants_look(seconds)
+            and not trail.missed
+        )

@@ -39,31 +39,32 @@ class Planar:
 
 @dataclass(frozen=True)
 class Cuts:
-    """A batch of crops, followed by the mirror images of some. `np.asarray` makes it on the CPU."""
+    """A batch of crops. `np.asarray` makes it on the CPU."""
 
     cuts: Sequence[Cut]
     shape: tuple[int, int]
     """Height and width."""
-    mirrored: Sequence[int] = ()
+    mirrored_too: bool = False
+    """Whether their mirror images follow them."""
 
     def __len__(self) -> int:
-        return len(self.cuts) + len(self.mirrored)
+        return len(self.cuts) * (1 + self.mirrored_too)
 
     def __array__(self, dtype: object = None, copy: object = None) -> Pixels:
-        batch = np.zeros((len(self), *self.shape, 3), np.uint8)
+        batch, count = np.zeros((len(self), *self.shape, 3), np.uint8), len(self.cuts)
         for cut, canvas in zip(self.cuts, batch, strict=False):
             cut.draw(canvas)
-        for place, row in enumerate(self.mirrored, len(self.cuts)):
+        if self.mirrored_too:
             for channel in range(3):  # Copying three bytes at a time is several times slower.
-                batch[place, ..., channel] = batch[row, :, ::-1, channel]
+                batch[count:, ..., channel] = batch[:count, :, ::-1, channel]
         return batch
 
 
 Batch = Pixels | Cuts
 
 
-def with_mirror_images(batch: Batch, rows: Sequence[int]) -> Batch:
-    """The batch, followed by the mirror images of `rows`."""
+def with_mirror_images(batch: Batch) -> Batch:
+    """The batch, followed by its mirror images."""
     if isinstance(batch, Cuts):
-        return replace(batch, mirrored=rows)
-    return np.concatenate([batch, batch[list(rows), :, ::-1]])
+        return replace(batch, mirrored_too=True)
+    return np.concatenate([batch, batch[:, :, ::-1]])

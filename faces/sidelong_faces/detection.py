@@ -105,6 +105,11 @@ class Detector:
 
         self._network = runtime.load(Blueprint(weights, build, side=None))
 
+    def prepare(self, sides: Sequence[int]) -> None:
+        """Run once on each size of square, and on an oblong, so that no frame waits for that."""
+        for shape in [(side, side) for side in (_NEARBY_SIDE, *sides)] + [(32, 64)]:
+            self._network(np.zeros((1, *shape, 3), np.uint8))
+
     def search(self, pictures: Sequence[Sequence[Area]]) -> list[list[Detection]]:
         """The faces in each picture's areas, faint ones too. Areas of one shape share a batch."""
         by_shape = defaultdict(list)

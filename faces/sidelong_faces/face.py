@@ -14,7 +14,7 @@ from sidelong_faces.geometry import (
     mirrored_landmarks,
     transformed,
 )
-from sidelong_faces.pictures import Picture, RgbPicture, Window, mirrored, warp, whole
+from sidelong_faces.pictures import Picture, RgbPicture, Window, cropped, mirrored, whole
 from sidelong_faces.pose import HeadPose
 
 HEAD_SIDE = 256
@@ -36,13 +36,15 @@ class Face:
         """The crop that a recogniser takes."""
         return np.asarray(aligned_cuts([self]))[0]  # type: ignore[no-any-return]
 
-    def alignment(self) -> Window:
-        """How that crop is made.
+    def alignment(self, *, mirrored: bool = False) -> Window:
+        """How that crop, or its mirror image, is made.
 
         Half of a profile's crop is the room that it faces, which would make strangers in one room
         alike. That part is made black.
         """
         transform, yaw = fit_similarity(self.landmarks, ALIGNED_LANDMARKS), self.pose.yaw_degrees
+        if mirrored:
+            transform[0], yaw = [0, 0, ALIGNED_SIDE - 1] - transform[0], -yaw
         if abs(yaw) <= _TURNED_DEGREES[0]:
             return Window(self.picture, transform)
         forwards = transformed(self.landmarks, transform)[:, 0] * np.sign(yaw)
@@ -57,7 +59,7 @@ class Face:
         """
         axis = np.stack([self.landmarks[:2].mean(axis=0), self.landmarks[3:].mean(axis=0)])
         window = fit_similarity(axis, _HEAD_AXIS)
-        crop = RgbPicture(warp(self.picture, window, HEAD_SIDE))
+        crop = cropped(self.picture, window, HEAD_SIDE)
         return Face(crop, transformed(self.landmarks, window), self.pose)
 
     def mirrored(self) -> "Face":

@@ -1,7 +1,7 @@
 """Recognisers: aligned crops in, embeddings out."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,16 +38,10 @@ class Recogniser:
         """Its name before any retraining."""
         return self.name.partition("+")[0]
 
-    def embed(self, crops: Batch, glances: Sequence[bool] | None = None) -> Floats:
-        """(N, 2, D): the embeddings of aligned crops and of their mirror images.
-
-        A glance costs half, and has the crop's own embedding in both places.
-        """
-        in_full = np.flatnonzero(np.logical_not(glances)) if glances else np.arange(len(crops))
-        outputs = self.network(with_mirror_images(crops, in_full.tolist()))
-        embeddings = np.repeat(outputs[: len(crops), None], 2, axis=1)
-        embeddings[in_full, 1] = outputs[len(crops) :]
-        return embeddings
+    def embed(self, crops: Batch) -> Floats:
+        """(N, 2, D): the embeddings of aligned crops and of their mirror images."""
+        outputs = self.network(with_mirror_images(crops))
+        return outputs.reshape(2, len(crops), -1).transpose(1, 0, 2).copy()
 
 
 def load_recogniser(weights: Path, runtime: Runtime, last_layers: LastLayers) -> Recogniser:

@@ -44,6 +44,10 @@ class Refiner:
 
         self._network = runtime.load(Blueprint(weights, build, CROP_SIDE, half_precision=False))
 
+    def prepare(self) -> None:
+        """Run once, so that no frame waits for the first run."""
+        self._network(np.zeros((2, CROP_SIDE, CROP_SIDE, 3), np.uint8))
+
     def refine(self, found: Sequence[tuple[Picture, Detection]]) -> list[Sighting]:
         """One sighting for each detection."""
         if not found:
@@ -52,7 +56,7 @@ class Refiner:
         cuts = [
             Window(picture, window) for (picture, _), window in zip(found, windows, strict=True)
         ]
-        outputs = self._network(Cuts(cuts, (CROP_SIDE, CROP_SIDE), mirrored=range(len(cuts))))
+        outputs = self._network(Cuts(cuts, (CROP_SIDE, CROP_SIDE), mirrored_too=True))
         direct, flipped = outputs[: len(cuts)], outputs[len(cuts) :]
         first = direct[:, :10].reshape(-1, 5, 2)
         second = mirrored_landmarks(flipped[:, :10].reshape(-1, 5, 2), CROP_SIDE)

@@ -27,7 +27,7 @@ from sidelong_daemon.video.condition import PictureMonitor
 from sidelong_daemon.video.decoding import Frame, Tally, read_frames
 from sidelong_daemon.video.feeds import Ended, Feeds
 from sidelong_daemon.video.hardware import nvdec_works
-from sidelong_daemon.video.picture import FramePicture
+from sidelong_daemon.video.picture import picture_of
 from sidelong_daemon.video.source import Source
 from sidelong_faces.pictures import whole
 from tests.support import portraits
@@ -268,16 +268,14 @@ class TestPictures:
     def test_a_picture_that_is_frozen_or_flat_is_noticed(self, picture_at, condition):
         monitor = PictureMonitor()
         for second in range(70):
-            picture = FramePicture(
-                av.VideoFrame.from_ndarray(picture_at(second)), VideoReformatter()
-            )
+            picture = picture_of(av.VideoFrame.from_ndarray(picture_at(second)), VideoReformatter())
             monitor.see(Frame(picture, second, second, second))
         assert monitor.condition == condition
 
     def test_nvdecs_layout_reads_alike(self):
         frame = av.VideoFrame.from_ndarray(SCENE).reformat(format="yuv420p")
         planar, interleaved = (
-            whole(FramePicture(frame.reformat(format=name), VideoReformatter()))
+            whole(picture_of(frame.reformat(format=name), VideoReformatter()))
             for name in ("yuv420p", "nv12")
         )
         assert np.array_equal(planar, interleaved)

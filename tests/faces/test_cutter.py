@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 from sidelong_daemon.configuration import load_settings
 from sidelong_daemon.delivery.sinks import ListSink
 from sidelong_daemon.engine import open_engine
-from sidelong_daemon.video.picture import FramePicture
+from sidelong_daemon.video.picture import picture_of
 from sidelong_daemon.video.source import Source
 from sidelong_faces.cuts import Cuts
 from sidelong_faces.detection import Area
@@ -32,7 +32,7 @@ def device(request):
 
 def frame(size=(640, 360), degrees=0):
     scene = portraits.scene((HOPPER, 0, 20, 300), (COLLINS, 280, 0, 340), size=size)
-    return FramePicture(av.VideoFrame.from_image(scene), VideoReformatter(), degrees)
+    return picture_of(av.VideoFrame.from_image(scene), VideoReformatter(), degrees)
 
 
 def window(picture, scale, degrees, x, y, shown=None):
@@ -54,7 +54,7 @@ def test_crops_of_several_cameras_at_any_scale_agree(device):
         window(first, 0.3, 0, -60, -40),
         window(second, 0.8, 0, 330, 80, np.float32(np.arange(112) < 70)),
     ]
-    assert difference(device, Cuts(cuts, (112, 112), mirrored=[4, 0])).max() < 2.5
+    assert difference(device, Cuts(cuts, (112, 112), mirrored_too=True)).max() < 2.5
 
 
 def test_a_shift_of_one_pixel_would_show(device):

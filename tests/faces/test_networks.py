@@ -18,6 +18,7 @@ from sidelong_faces.refinement import Refiner
 from sidelong_faces.runtime.cuda import TorchRuntime
 from tests.support import portraits
 from tests.support.needs import need
+from tests.support.synthetic import posed
 
 
 def published(path):
@@ -102,14 +103,13 @@ def test_the_gpu_runtime_agrees_with_the_cpu_runtime(device, choice, models):
     assert cosines.min() > 0.99
 
 
-def test_a_glance_is_the_unmirrored_half_of_a_look(models, hopper, collins):
-    crops = np.stack([hopper.head.aligned(), collins.head.aligned()])
-    full, mixed = (
-        models.analyser.recogniser.embed(crops, glances) for glances in (None, [True, False])
-    )
-    np.testing.assert_array_equal(mixed[0], full[0, [0, 0]])
-    np.testing.assert_array_equal(mixed[1], full[1])
-    assert not np.allclose(full[0, 0], full[0, 1], atol=1e-3)
+@pytest.mark.parametrize("yaw", [0, 70])
+def test_a_glance_is_one_half_of_a_look(yaw, models, hopper):
+    face = posed(hopper, yaw).head
+    halves = unit_length(models.analyser.looks([face])[0].embeddings)
+    glances = models.analyser.glances([face, face], [False, True])
+    cosines = unit_length(np.stack([look.embeddings[0] for look in glances])) @ halves.T
+    assert cosines.diagonal().min() > 0.995 > cosines[0, 1]
 
 
 @pytest.mark.parametrize("pan", [-90, -45, 0, 45, 90])

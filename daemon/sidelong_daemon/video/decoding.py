@@ -12,12 +12,12 @@ from sidelong_daemon.clock import uptime
 from sidelong_daemon.errors import VideoError
 from sidelong_daemon.video.backlog import Backlog
 from sidelong_daemon.video.hardware import decoder_of
-from sidelong_daemon.video.picture import FramePicture
+from sidelong_daemon.video.picture import picture_of
 from sidelong_daemon.video.source import SILENCE_SECONDS, Source
+from sidelong_faces.pictures import YuvPicture
 
 _USUAL_FRAME_SECONDS = 1 / 25
 _MISSING_END_SECONDS = 0.5
-_THREADED_ABOVE_PIXELS = 1280 * 720
 _LATEST_USEFUL_SECONDS = 0.35
 
 
@@ -25,7 +25,7 @@ _LATEST_USEFUL_SECONDS = 0.35
 class Frame:
     """One picture of a source."""
 
-    picture: FramePicture
+    picture: YuvPicture
     seconds: float
     """Always rises, even where the stream's timestamps jump back or are missing."""
     media_seconds: float
@@ -83,7 +83,7 @@ def read_frames(
             step = media_seconds - previous
             seconds += _USUAL_FRAME_SECONDS if index and step <= 0 else step
             if (due := pace.is_due(seconds)) or every_frame:
-                picture = FramePicture(frame, reformatter, source.rotation_degrees)
+                picture = picture_of(frame, reformatter, source.rotation_degrees)
                 yield Frame(picture, seconds, media_seconds, captured_at, due)
 
 
@@ -100,8 +100,7 @@ def _decoded(
     if not isinstance(video, av.VideoStream) or video.codec_context is None:
         raise VideoError(f"{source}: there is no decoder for its video")
     codec = video.codec_context
-    # Frame threads cost work in all and delay a live picture, so only large recordings get them.
-    if source.live or codec.width * codec.height <= _THREADED_ABOVE_PIXELS:
+    if source.live:  # Frame threads would delay its pictures.
         codec.thread_count = 1
     else:
         codec.thread_type = "AUTO"

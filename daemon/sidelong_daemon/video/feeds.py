@@ -1,5 +1,6 @@
 """A decoding thread for each source, and the place where their frames wait."""
 
+import math
 import os
 import threading
 import time
@@ -14,7 +15,8 @@ from sidelong_daemon.video.decoding import Frame, Tally, read_frames
 from sidelong_daemon.video.source import Source
 
 ANALYSED_PER_SECOND = 10
-_FILE_READ_AHEAD = 6
+# For all files together: thirty frames of 720p. It keeps the cores busy as faces come and go.
+_READ_AHEAD_PIXELS = 30 * 1280 * 720
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 10.0
 _PARTING_SECONDS = 1.0
 # On an overloaded box it is better to skip frames undecoded than to decode them for nobody.
@@ -124,8 +126,13 @@ class Feeds:
             if feed.source.live and feed.waiting and isinstance(feed.waiting[-1], type(item)):
                 feed.waiting.pop()
                 feed.tally.dropped += isinstance(item, Frame)
-            self._changed.wait_for(
-                lambda: len(feed.waiting) < _FILE_READ_AHEAD or feed.finished.is_set()
-            )
+            if isinstance(item, Frame) and not feed.source.live:
+                room = max(
+                    2,
+                    _READ_AHEAD_PIXELS
+                    // math.prod(item.picture.size)
+                    // max(1, len(self._threads)),
+                )
+                self._changed.wait_for(lambda: len(feed.waiting) < room or feed.finished.is_set())
             feed.waiting.append(item)
             self._changed.notify_all()

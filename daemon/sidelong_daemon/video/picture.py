@@ -1,16 +1,14 @@
-"""A decoded frame as a picture, which converts to RGB only the pixels that are asked for."""
+"""A decoded frame as an upright picture, without copying it."""
 
 from functools import cache
 
-import cv2
 import numpy as np
 from av import VideoFrame
 from av.sidedata.sidedata import Type as SideData
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from sidelong_faces.arrays import Floats, Pixels, floats
-from sidelong_faces.cuts import Planar
-from sidelong_faces.pictures import Bounds, Size, resize
+from sidelong_faces.pictures import YuvPicture
 
 _READABLE_FORMATS = ("yuv420p", "yuvj420p", "nv12")
 # The shares of red and blue in brightness, by FFmpeg's number for the colour space.
@@ -18,42 +16,18 @@ _LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593)}
 _BT601_SHARES = (0.299, 0.114)
 
 
-class FramePicture(Planar):
-    """A view of a frame's planes, turned upright as its metadata asks."""
-
-    def __init__(
-        self, frame: VideoFrame, reformatter: VideoReformatter, clockwise_degrees: int = 0
-    ) -> None:
-        orientation = _orientation(frame)
-        if frame.format.name not in _READABLE_FORMATS:
-            frame = reformatter.reformat(frame, format="yuv420p", dst_color_range=ColorRange.JPEG)
-        self.planes = [
-            np.rot90(_upright(plane, orientation), -clockwise_degrees // 90)
-            for plane in _planes(frame)
-        ]
-        full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
-        self.to_rgb = _yuv_to_rgb(frame.colorspace, full_range=full_range)
-
-    @property
-    def size(self) -> Size:
-        """Width and height in pixels."""
-        height, width = self.planes[0].shape
-        return width, height
-
-    def region(self, bounds: Bounds, size: Size) -> Pixels:
-        """The part inside `bounds`, resized to `size` before its colours are converted."""
-        left, top, right, bottom = bounds
-        luma, *chroma = self.planes
-        halved = np.s_[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2]
-        parts = [luma[top:bottom, left:right], *(plane[halved] for plane in chroma)]
-        yuv = cv2.merge([resize(part, size) for part in parts])
-        return np.asarray(cv2.transform(yuv, self.to_rgb))
-
-    def sketch(self, cell_pixels: int) -> Pixels:
-        """The brightness of each square cell, roughly: enough to tell that something has moved."""
-        stride = max(1, cell_pixels // 4)
-        width, height = (max(1, length // cell_pixels) for length in self.size)
-        return resize(np.ascontiguousarray(self.planes[0][::stride, ::stride]), (width, height))
+def picture_of(
+    frame: VideoFrame, reformatter: VideoReformatter, clockwise_degrees: int = 0
+) -> YuvPicture:
+    """A view of the frame's planes, turned as its metadata asks and then by `clockwise_degrees`."""
+    orientation = _orientation(frame)
+    if frame.format.name not in _READABLE_FORMATS:
+        frame = reformatter.reformat(frame, format="yuv420p", dst_color_range=ColorRange.JPEG)
+    planes = [_upright(plane, orientation) for plane in _planes(frame)]
+    if clockwise_degrees:
+        planes = [np.rot90(plane, -clockwise_degrees // 90) for plane in planes]
+    full_range = frame.color_range == ColorRange.JPEG or frame.format.name == "yuvj420p"
+    return YuvPicture(planes, _yuv_to_rgb(frame.colorspace, full_range=full_range))
 
 
 def _planes(frame: VideoFrame) -> list[Pixels]:

@@ -131,7 +131,7 @@ class _HeavyNetwork:
             self._of_thread.requests = [
                 self._model.create_infer_request() for _ in range(self._streams)
             ]
-        results = []
+        results: list[Floats] = []
         for start in range(0, len(batch), self._streams):
             running = self._of_thread.requests[: len(batch) - start]
             for request, picture in zip(running, batch[start:], strict=False):
@@ -144,7 +144,10 @@ class _HeavyNetwork:
 
 
 def _give(request: openvino.InferRequest, picture: Pixels) -> None:
-    request.set_input_tensor(openvino.Tensor(np.ascontiguousarray(picture[None])))
+    tensor = request.get_input_tensor()
+    if tensor.size != picture.size or tensor.shape[1] != len(picture):
+        tensor.shape = openvino.Shape([1, *picture.shape])
+    tensor.data[0] = picture
 
 
 def _result(request: openvino.InferRequest) -> Floats:

@@ -43,7 +43,7 @@ class Cutter:
             for part in (rows[start : start + step] for start in range(0, len(rows), step)):
                 cuts = [(pictures[row], batch.cuts[row]) for row in part]
                 crops[self._uploaded(np.array(part))] = self._cut(cuts, batch.shape, samples)
-        return torch.cat([crops, crops[self._uploaded(np.array(batch.mirrored, np.int64))].flip(2)])
+        return torch.cat([crops, crops.flip(2)]) if batch.mirrored_too else crops
 
     def _cut(
         self, cuts: Sequence[tuple[Planar, Cut]], shape: tuple[int, int], samples: int
