@@ -10,7 +10,7 @@ from sidelong_faces.look import Look
 from sidelong_gallery.matching import Candidate, Match
 from sidelong_gallery.records import Person
 
-_KEPT_GLIMPSES, _URGENT_GLIMPSES = 6, 3
+_KEPT_GLIMPSES = 6
 _BETTER_VIEW = 1.3
 _EAGER_SECONDS, _PATIENT_SECONDS, _RECHECK_SECONDS = 0.2, 0.9, 1.5
 _PROMISING_SHORTFALL = 1.7
@@ -91,16 +91,13 @@ class Passage:
     @property
     def is_promising(self) -> bool:
         """Whether more looks stand a fair chance of bringing a name."""
-        return (
-            self.match is None
-            or self.match.shortfall + math.log10(self.budget_share) < _PROMISING_SHORTFALL
-        )
+        return self._shortfall < _PROMISING_SHORTFALL
 
     @property
     def is_urgent(self) -> bool:
         """Whether a look that is due should not wait for the next scan."""
         return bool(self.doubts) or (
-            self.named is None and self.is_promising and self.glimpses < _URGENT_GLIMPSES
+            self.named is None and self.is_promising and self.decisions < _KEPT_GLIMPSES
         )
 
     def wants_look(self, seconds: float) -> bool:
@@ -115,6 +112,11 @@ class Passage:
     def is_better_view(self, merit: float) -> bool:
         """Whether a view of this merit beats all the evidence or, if a name is near, the worst."""
         return merit > _BETTER_VIEW * self.evidence[-1 if self.is_promising else 0].merit
+
+    @property
+    def _shortfall(self) -> float:
+        """How far the leader is from the threshold of the whole budget."""
+        return self.match.shortfall + math.log10(self.budget_share) if self.match else 0.0
 
     def _waited(self, seconds: float, interval_seconds: float) -> bool:
         return seconds - self.looked_seconds >= interval_seconds - _TIMING_SLACK_SECONDS
