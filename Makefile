@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 # `gpu` on a box with an NVIDIA card: the two FAISS packages overwrite each other.
 FAISS ?= cpu
+WORKERS ?= 2
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -12,7 +13,7 @@ demo: $(VENV)/.demo
 
 test: $(VENV)/.dev
 	bash tools/get_servers.sh
-	$(if $(MODELS),SIDELONG_MODELS_DIR="$(MODELS)") $(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(if $(MODELS),SIDELONG_MODELS_DIR="$(MODELS)") $(BIN)/pytest -n $(WORKERS) $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

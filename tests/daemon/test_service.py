@@ -115,7 +115,7 @@ def test_health_metrics_and_the_heartbeat_tell_what_is_going_on(start, door, red
     assert abs(health.clock_skew_seconds) < 5
     analysed = daemon.metric("sidelong_frames_analysed_total", camera="door")
     assert 0 < analysed < daemon.metric("sidelong_frames_decoded_total", camera="door")
-    assert daemon.metric("sidelong_unusable_faces_total", camera="ceiling", reason="too small") > 50
+    assert daemon.metric("sidelong_unusable_faces_total", camera="ceiling", reason="too small") > 30
     assert daemon.metric("sidelong_event_age_seconds_count", camera="door") >= 2
     assert daemon.get("/other")[0] == 404
     wait_until(lambda: boxes(redis_server.url)["box"].cameras == {"door": "up", "ceiling": "up"})

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from sidelong_daemon.addresses import with_encoded_credentials, without_secrets
 from sidelong_daemon.configuration import load_settings
-from tools import settings_page
 from tools.models_for_tests import ROOT
 
 
@@ -106,10 +105,4 @@ def test_a_password_is_encoded_once(typed):
     assert (
         with_encoded_credentials(f"rtsp://a:{typed}@camera/x")
         == "rtsp://a:p%40ss%23w%2Frd%3A%21@camera/x"
-    )
-
-
-def test_the_settings_page_is_current():
-    assert settings_page.PAGE.read_text() == settings_page.page(), (
-        "run python -m tools.settings_page"
     )

@@ -1,4 +1,4 @@
-"""What some tests need. TESTS_REQUIRE=data,redis-server,mediamtx,cuda makes a skip fail."""
+"""What some tests need. Listing it in TESTS_REQUIRE, as in `data,cuda`, makes a skip fail."""
 
 import os
 
@@ -18,7 +18,5 @@ def need(name, *, present, how):
 
 def program(name):
     path = find_program(name)
-    need(
-        name, present=path, how=f"{name} is not installed; tools/get_servers.sh gets it or says how"
-    )
+    need(name, present=path, how=f"{name} is not installed; see CONTRIBUTING.md")
     return path

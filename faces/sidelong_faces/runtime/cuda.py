@@ -57,6 +57,8 @@ class _BatchedNetwork:
         self._lock = lock
         self._half = half
         self._prepared = lru_cache(_GRAPHS_PER_NETWORK)(self._prepare)
+        # One graph runs at a time and its output is copied at once, so they can share their memory.
+        self._pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
 
     def __call__(self, batch: Batch) -> Floats:
         with self._lock, torch.inference_mode():
@@ -78,20 +80,18 @@ class _BatchedNetwork:
                 outputs: Tensor = self._module(inputs)
             return outputs.float()
 
-        return inputs, _captured(run) if self._device.type == "cuda" else run
+        return inputs, self._captured(run) if self._pool else run
 
+    def _captured(self, run: Callable[[], Tensor]) -> Callable[[], Tensor]:
+        for _ in range(_WARM_UP_RUNS):  # cuDNN allocates on first use, which a capture forbids.
+            run()
+        graph = torch.cuda.CUDAGraph()
+        # An animator may be at work in another thread.
+        with torch.cuda.graph(graph, self._pool, capture_error_mode="thread_local"):
+            outputs = run()
 
-def _captured(run: Callable[[], Tensor]) -> Callable[[], Tensor]:
-    for _ in range(_WARM_UP_RUNS):  # cuDNN allocates on first use, which a capture forbids.
-        run()
-    torch.cuda.synchronize()
-    graph = torch.cuda.CUDAGraph()
-    # An animator may be at work in another thread.
-    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-        outputs = run()
+        def replay() -> Tensor:
+            graph.replay()
+            return outputs
 
-    def replay() -> Tensor:
-        graph.replay()
-        return outputs
-
-    return replay
+        return replay
