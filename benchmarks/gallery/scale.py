@@ -17,9 +17,9 @@ from rig.cameras import Camera, RtspServer
 from rig.daemon import Daemon
 from rig.process import wait_until
 from sidelong_daemon.clock import uptime
+from sidelong_daemon.configuration import load_settings
 from sidelong_daemon.delivery.sinks import ListSink
 from sidelong_daemon.engine import Engine, open_engine
-from sidelong_daemon.settings import Settings
 from sidelong_daemon.video.source import Source
 from sidelong_faces.arrays import Floats
 from sidelong_faces.photos import read_photo
@@ -42,7 +42,7 @@ def scale(
             "--gallery",
             gallery,
         )
-        with open_engine(Settings(gallery=gallery, log_level="error")) as engine:
+        with open_engine(load_settings(None, {"gallery": gallery})) as engine:
             real, probes = engine.store.count_people(), _probes(engine, cfp)
             for size in sizes:
                 pad(gallery, size, real)

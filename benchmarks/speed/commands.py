@@ -13,8 +13,8 @@ from benchmarks.gallery.people import link_frontals, pad
 from benchmarks.speed.scenery import compose
 from rig.redis_servers import RedisServer
 from sidelong_daemon.cli.output import say_table
+from sidelong_daemon.configuration import load_settings
 from sidelong_daemon.engine import open_engine
-from sidelong_daemon.settings import Settings
 from sidelong_faces.photos import read_photo
 
 _REAL_PEOPLE = 10
@@ -62,7 +62,7 @@ def commands(cfp: Path, sizes: Annotated[list[int], typer.Argument()]) -> None:
 
 
 def _library_calls(gallery: Path, path: Path) -> dict[str, float]:
-    with open_engine(Settings(gallery=gallery)) as engine:
+    with open_engine(load_settings(None, {"gallery": gallery})) as engine:
         analyser, matcher, photo = engine.models.analyser, engine.matcher(), read_photo(path)
         face = analyser.sightings(photo)[0].face
         [look] = analyser.looks([face])

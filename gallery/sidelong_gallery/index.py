@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -29,10 +30,15 @@ class TemplateIndex:
         # Each person's rows form a chain, from their last.
         self._last_rows, self._previous_rows = array("q"), array("q")
         self._bytes = bytearray()  # Unlike an array, it grows without being copied.
-        with store.snapshot():
-            self.revision = store.revision()
-            for page in store.vectors():
-                self._append(page)
+        with store.snapshot(), ThreadPoolExecutor(1, "mapper") as mapper:
+            self.revision, mapping = store.revision(), None
+            for page in store.vectors():  # Each page is mapped while the next is read.
+                self._append_rows(page)
+                if mapping:
+                    mapping.result()
+                mapping = mapper.submit(self._append_vectors, page)
+            if mapping:
+                mapping.result()
         self._search = search_for(self._vectors, on_gpu=on_gpu)
         self._can_outgrow = not on_gpu and not wants_compression(*self._vectors.shape)
 
@@ -51,7 +57,8 @@ class TemplateIndex:
             self._vectors[erased] = 0
             self._search.erase(erased)
             for page in store.vectors(people):
-                self._search.add(self._append(page))
+                self._append_rows(page)
+                self._search.add(self._append_vectors(page))
         if changes:
             self.revision = self.revision._replace(people=changes[-1][0])
         return bool(erased)
@@ -94,13 +101,17 @@ class TemplateIndex:
     def _living(self, rows: Iterable[int]) -> list[int]:
         return [row for row in rows if self.owners[row] != _NOBODY]
 
-    def _append(self, page: list[VectorRow]) -> Floats:
-        numbers, owners, *angles, contents = zip(*page, strict=True)
+    def _append_vectors(self, page: list[VectorRow]) -> Floats:
+        _, _, *angles, contents = zip(*page, strict=True)
         poses = floats(angles).T
         vectors = self.tuning.ptfrm.vectors(unpacked(b"".join(contents), len(page), 2, -1), poses)
         self._bytes += vectors.tobytes()
         self._classes.extend(pose_classes(poses).tolist())
-        self.template_numbers.extend(numbers)
+        return vectors
+
+    def _append_rows(self, page: list[VectorRow]) -> None:
+        owners = [row[1] for row in page]
+        self.template_numbers.extend([row[0] for row in page])
         last, previous = self._last_rows, self._previous_rows
         last.extend([_NO_ROW] * (max(owners) + 1 - len(last)))
         for row, owner in enumerate(owners, len(self.owners)):
@@ -112,7 +123,6 @@ class TemplateIndex:
                 self.people_with_several += 1
         self.owners.extend(owners)
         self.templates += len(page)
-        return vectors
 
     def _forget(self, person: int) -> list[int]:
         rows = self.rows_of(person)

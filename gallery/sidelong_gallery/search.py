@@ -18,7 +18,7 @@ COMPRESSED_FROM_ROWS = 20_000
 _CPU_BLOCK_ROWS, _GPU_BLOCK_ROWS = 8192, 65_536
 _GPU_SCRATCH_BYTES, _GPU_PINNED_BYTES = 64 << 20, 16 << 20
 _GPU_MOST_RESULTS = 2048
-_TRAINING_ROWS = 4096
+_TRAINING_ROWS, _TRAINING_ROUNDS = 4096, 8
 # Codes rank roughly, so this many more are fetched, for the caller to rank exactly.
 _SPARE_CANDIDATES = 200
 
@@ -87,6 +87,7 @@ class CompressedSearch:
         self._index: Any = faiss.IndexPQFastScan(
             dimensions, dimensions // 2, 4, faiss.METRIC_INNER_PRODUCT
         )
+        self._index.pq.cp.niter = _TRAINING_ROUNDS
         faiss.omp_set_num_threads(1)
         self._index.train(floats(population[:: max(1, len(population) // _TRAINING_ROWS)]))
 
