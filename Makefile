@@ -1,10 +1,11 @@
-PYTHON ?= python3
+# onnxruntime and scikit-image have no build for Python 3.15 yet.
+PYTHON ?= python$(file < .python-version)
 VENV ?= .venv
 # `gpu` on a box with an NVIDIA card: the two FAISS packages overwrite each other.
 FAISS ?= cpu
 WORKERS ?= 2
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/pip install --quiet --editable
 
 .PHONY: demo test lint
 
@@ -24,6 +25,6 @@ lint: $(VENV)/.dev
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(INSTALL) ".[$(FAISS),$*]"
 	touch $@

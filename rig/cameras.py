@@ -111,7 +111,7 @@ class Camera:
                     self._transmit(packet, self._output)
             self._disconnect()
 
-    def _transmit(self, packet: "av.Packet[av.VideoStream]", output: OutputContainer) -> None:
+    def _transmit(self, packet: av.Packet[av.VideoStream], output: OutputContainer) -> None:
         try:
             packet.stream = output.streams.video[0]
             output.mux(packet)
@@ -134,7 +134,7 @@ class Camera:
         self._output = None
 
 
-def _endless(clip: InputContainer) -> Iterator[tuple[float, "av.Packet[av.VideoStream]"]]:
+def _endless(clip: InputContainer) -> Iterator[tuple[float, av.Packet[av.VideoStream]]]:
     """Each packet with its time, which rises from lap to lap."""
     video = clip.streams.video[0]
     for lap in count():

@@ -11,14 +11,12 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from random import SystemRandom
-from typing import Self, TypeVar
+from typing import Self
 
 PATIENCE_SECONDS = 60
 _FETCHED_SERVERS = Path(__file__).parents[1] / ".cache/servers/bin"
 # Below the kernel's own range, so that no client takes a port while its server is down.
 _PORTS = count(SystemRandom().randrange(10_000, 28_000))
-
-Found = TypeVar("Found")
 
 
 def find_program(name: str) -> str | None:
@@ -42,7 +40,7 @@ def free_port() -> int:
         return port
 
 
-def wait_until(condition: Callable[[], Found | None]) -> Found:
+def wait_until[Found](condition: Callable[[], Found | None]) -> Found:
     """The condition's first true result. Raises `TimeoutError` after a minute."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):

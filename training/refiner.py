@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,10 +32,10 @@ def train(examples: list[Example], yunet: Path) -> RefinerNetwork:
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     examples = _with_guessed_poses(examples, random)
-    network = RefinerNetwork(YuNet.from_file(yunet)).to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network = RefinerNetwork(YuNet.from_file(yunet)).to(memory_format=torch.channels_last).train()
     network.get_submodule("trunk.stages.0.0").requires_grad_(requires_grad=False)
     # The trunk's batch norms were folded away, so its tensors differ widely in scale.
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [weight], "lr": 0.012 * max(weight.detach().square().mean().sqrt().item(), 0.02)}
         for weight in network.trunk.parameters()
         if weight.requires_grad
@@ -54,7 +55,7 @@ def train(examples: list[Example], yunet: Path) -> RefinerNetwork:
         torch.autograd.backward((errors * weights).mean())
         optimiser.step()
         schedule.step()
-    return network.eval()  # type: ignore[no-any-return]
+    return network.eval()
 
 
 def _batches(examples: list[Example], random: np.random.Generator) -> Iterator[list[Tensor]]:

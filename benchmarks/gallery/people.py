@@ -31,7 +31,7 @@ def pad(gallery: Path, size: int, real: int) -> None:
         rows = sql.execute("SELECT content FROM vectors LIMIT ?", [real]).fetchall()
         known = unpacked(b"".join(content for (content,) in rows), len(rows), -1)
         mean, centred = known.mean(axis=0), floats((known - known.mean(axis=0)) / len(known) ** 0.5)
-        while missing := size - sql.execute("SELECT count(*) FROM templates").fetchone()[0]:
+        while (missing := size - sql.execute("SELECT count(*) FROM templates").fetchone()[0]) > 0:
             first = 1 + sql.execute("SELECT max(revision) FROM people").fetchone()[0]
             numbers = range(first, first + min(missing, _ROWS_AT_A_TIME))
             weights = np.random.default_rng(first).standard_normal(

@@ -29,7 +29,7 @@ def commands(cfp: Path, sizes: Annotated[list[int], typer.Argument()]) -> None:
         seconds_for(
             *SIDELONG,
             "enroll",
-            link_frontals(cfp, folder / "people", _REAL_PEOPLE),
+            link_frontals(cfp, folder / "people", _REAL_PEOPLE, photos=1),
             "--gallery",
             gallery,
         )

@@ -98,7 +98,7 @@ class RedisSettings(_Login):
             )
         return key
 
-    def address(self) -> "RedisAddress | None":
+    def address(self) -> RedisAddress | None:
         """Reads the password file, if there is one."""
         from sidelong_daemon.events import RedisAddress
 

@@ -31,7 +31,7 @@ class Sharing:
         self._key = key
 
     @contextmanager
-    def replicator(self, store: Store, adapt: Adapter) -> Iterator["Replicator"]:
+    def replicator(self, store: Store, adapt: Adapter) -> Iterator[Replicator]:
         """One connection's worth. Redis's failures come out as `DeliveryError`."""
         from sidelong_gallery.replication import Replicator
 
@@ -43,7 +43,7 @@ def lazy_adapter(settings: Settings, store: Store) -> Adapter:
     """Loads the recogniser only if a template does arrive."""
 
     @cache
-    def recogniser() -> "Recogniser":
+    def recogniser() -> Recogniser:
         from sidelong_faces.models import load_models
 
         choice = replace(settings.model_choice, animator="none")

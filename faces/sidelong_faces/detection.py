@@ -64,7 +64,7 @@ class Area:
     shown = None
 
     @classmethod
-    def whole(cls, picture: Picture, scale: float, margin: int = 0) -> "Area":
+    def whole(cls, picture: Picture, scale: float, margin: int = 0) -> Area:
         """All of a picture."""
         width, height = (max(1, round(length * scale)) for length in picture.size)
         return cls(picture, (0, 0, *picture.size), (width, height), margin)
@@ -98,7 +98,7 @@ class Detector:
     """YuNet and the decoding of its output. Any thread may call it."""
 
     def __init__(self, weights: Path, runtime: Runtime) -> None:
-        def build() -> "nn.Module":
+        def build() -> nn.Module:
             from sidelong_faces.networks.yunet import YuNet
 
             return YuNet.from_file(weights)

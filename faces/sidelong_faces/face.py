@@ -52,7 +52,7 @@ class Face:
         shown = np.clip((outline - np.arange(ALIGNED_SIDE) * np.sign(yaw)) / 3 + 0.5, 0, 1)
         return Window(self.picture, transform, floats(shown))
 
-    def head(self) -> "Face":
+    def head(self) -> Face:
         """The same face in a wide, upright crop, which holds on to nothing else of the picture.
 
         It is scaled by the distance from eyes to mouth, which barely changes as a head turns.
@@ -62,7 +62,7 @@ class Face:
         crop = cropped(self.picture, window, HEAD_SIDE)
         return Face(crop, transformed(self.landmarks, window), self.pose)
 
-    def mirrored(self) -> "Face":
+    def mirrored(self) -> Face:
         """The face in the mirror image of its picture."""
         return Face(
             RgbPicture(mirrored(whole(self.picture))),

@@ -27,7 +27,7 @@ def fit_similarity(points: Floats, targets: Floats) -> Floats:
     """The (2, 3) rotation, scaling and shift that best moves `points` onto `targets`."""
     source, target = points @ [1, 1j], targets @ [1, 1j]
     centred = source - source.mean()
-    turn = np.vdot(centred, target) / max(np.vdot(centred, centred).real, 1e-9)
+    turn = np.vdot(centred, target) / max(float(np.vdot(centred, centred).real), 1e-9)
     shift = target.mean() - turn * source.mean()
     return floats([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 

@@ -18,7 +18,7 @@ class Turn(NamedTuple):
     pitch_degrees: int
 
     @classmethod
-    def towards(cls, pose: HeadPose, *, mirrored: bool) -> "Turn":
+    def towards(cls, pose: HeadPose, *, mirrored: bool) -> Turn:
         """The turn to the nearest of a few poses, so that one view serves many frames."""
         yaw, pitch = (
             POSE_STEP_DEGREES * round(min(max(degrees, -limit), limit) / POSE_STEP_DEGREES)

@@ -38,7 +38,7 @@ class HeadPose:
         """Yaw, pitch and roll."""
         return self.yaw_degrees, self.pitch_degrees, self.roll_degrees
 
-    def mirrored(self) -> "HeadPose":
+    def mirrored(self) -> HeadPose:
         """The pose in the mirror image."""
         return HeadPose(-self.yaw_degrees, self.pitch_degrees, -self.roll_degrees)
 

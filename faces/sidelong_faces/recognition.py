@@ -30,7 +30,7 @@ class Recogniser:
     name: str
     dimensions: int
     network: Network
-    build: "Callable[[], Backbone] | None" = None
+    build: Callable[[], Backbone] | None = None
     """Makes its torch module, for training. An ONNX recogniser has none."""
 
     @property
@@ -59,7 +59,7 @@ def load_recogniser(weights: Path, runtime: Runtime, last_layers: LastLayers) ->
     retrained = last_layers.get(name)
     variant = f"+{hashlib.sha256(retrained).hexdigest()[:12]}" if retrained else ""
 
-    def build() -> "Backbone":
+    def build() -> Backbone:
         from safetensors.torch import load
 
         from sidelong_faces.networks.adaface import AdaFace
@@ -70,7 +70,7 @@ def load_recogniser(weights: Path, runtime: Runtime, last_layers: LastLayers) ->
             module.last_layers().load_state_dict(load(retrained))
         return module
 
-    def build_in_8_bits() -> "nn.Module":
+    def build_in_8_bits() -> nn.Module:
         from sidelong_faces.networks.quantisation import quantised
 
         return quantised(build())

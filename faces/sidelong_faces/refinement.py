@@ -37,7 +37,7 @@ class Refiner:
     """Looks at each face and at its mirror image, and averages the two answers."""
 
     def __init__(self, weights: Path, runtime: Runtime) -> None:
-        def build() -> "nn.Module":
+        def build() -> nn.Module:
             from sidelong_faces.networks.refiner import RefinerNetwork
 
             return RefinerNetwork.from_file(weights)
@@ -68,7 +68,5 @@ class Refiner:
                 found, windows, (first + second) / 2, angles, strict=True
             )
         ]
-        levels = direct[:, 13]
-        return list(
-            map(Sighting, (seen for _, seen in found), faces, doubts.tolist(), levels.tolist())
-        )
+        detections, levels = (seen for _, seen in found), direct[:, 13].tolist()
+        return list(map(Sighting, detections, faces, doubts.tolist(), levels, strict=True))

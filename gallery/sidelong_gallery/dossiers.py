@@ -25,7 +25,7 @@ class Dossier:
     templates: list[TemplateRecord]
     erased_templates: frozenset[str]
 
-    def agrees_with(self, other: "Dossier") -> bool:
+    def agrees_with(self, other: Dossier) -> bool:
         """Whether neither has anything to tell the other."""
         ours, theirs = ({record.id for record in each.templates} for each in (self, other))
         return (self.details, ours, self.erased_templates) == (

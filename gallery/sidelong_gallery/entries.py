@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from typing_extensions import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from sidelong_gallery.records import Details, Person
 
@@ -19,7 +17,7 @@ class Entry:
 
     name: str
     """Or the id of someone who is enrolled."""
-    material: "Sequence[Path | Footage]"
+    material: Sequence[Path | Footage]
     details: Details = field(default_factory=Details)
     is_new: bool = False
     """Whether to enrol another person, even if the name is taken."""

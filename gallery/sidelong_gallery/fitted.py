@@ -34,9 +34,9 @@ class Fitted:
             self._change("DELETE FROM tunings")
             self._change("DELETE FROM last_layers")
 
-    def take_missing(self, other: "Fitted") -> None:
+    def take_missing(self, other: Fitted) -> None:
         """Copy another gallery's tunings, except where this one has its own."""
-        for recogniser, *files in other._database.rows("SELECT * FROM tunings"):  # noqa: SLF001
+        for recogniser, *files in other._database.rows("SELECT * FROM tunings"):
             if self.tuning(recogniser) is None:
                 self.install_tuning(recogniser, *files)
 

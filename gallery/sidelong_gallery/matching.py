@@ -94,7 +94,7 @@ class Matcher:
         self._tta = tta
         self._false_name_rate = false_name_rate
 
-    def on(self, follower: Follower) -> "Matcher":
+    def on(self, follower: Follower) -> Matcher:
         """A matcher like this one, for another gallery."""
         return Matcher(follower, self._tta, self._false_name_rate)
 

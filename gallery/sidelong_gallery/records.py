@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
-
-from typing_extensions import TypedDict  # pydantic cannot read typing's before Python 3.12.
+from typing import NamedTuple, TypedDict
 
 ViewRow = tuple[bool, int, int, bytes | None]
 """Whether the source was mirrored, the yaw and pitch, and the embeddings."""

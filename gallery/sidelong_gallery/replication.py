@@ -139,7 +139,7 @@ class Replicator:
             version, *fields = msgpack.unpackb(
                 self._cipher.decrypt(sealed, id.encode()), use_list=False
             )
-        except (CryptoError, ValueError):
+        except CryptoError, ValueError:
             _log.warning("passed over a dossier that was not sealed with the key")
             return None
         if version > _FORMAT_VERSION:

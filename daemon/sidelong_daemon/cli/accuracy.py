@@ -151,7 +151,7 @@ def untrain(context: typer.Context) -> None:
 
 
 def _evaluate_photos(
-    engine: "Engine", path: Path, out: Path | None, *, ablations: bool, quiet: bool
+    engine: Engine, path: Path, out: Path | None, *, ablations: bool, quiet: bool
 ) -> list[dict[str, Any]]:
     from sidelong_gallery.evaluation import report, runner
     from sidelong_gallery.evaluation.embedding import looks_of
@@ -178,7 +178,7 @@ def _evaluate_photos(
     return [asdict(row) for row in rows]
 
 
-def _evaluate_passages(engine: "Engine", folder: Path, *, quiet: bool) -> list[dict[str, Any]]:
+def _evaluate_passages(engine: Engine, folder: Path, *, quiet: bool) -> list[dict[str, Any]]:
     from sidelong_daemon.delivery.sinks import ListSink
     from sidelong_daemon.passage_scores import read_truth, score_passages
     from sidelong_daemon.video.source import Source

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def changing(settings: "Settings", *, share: bool = True) -> Iterator[Store]:
+def changing(settings: Settings, *, share: bool = True) -> Iterator[Store]:
     """The store. Afterwards, other boxes are told, and an erasure is carried to every copy."""
     with closing(Store(settings.gallery)) as store:
         erasures = store.revision().erasures
@@ -31,7 +31,7 @@ def changing(settings: "Settings", *, share: bool = True) -> Iterator[Store]:
             erase_copies(store, settings.gallery)
 
 
-def exchange(settings: "Settings") -> None:
+def exchange(settings: Settings) -> None:
     """Send and receive all that has changed."""
     from sidelong_daemon.sharing import Sharing, lazy_adapter
 

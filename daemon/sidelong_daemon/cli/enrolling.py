@@ -120,7 +120,7 @@ def entries_in(paths: list[Path]) -> tuple[list[Entry], bool]:
     return entries, not strays
 
 
-def enrolled(enroller: "Enroller", entries: list[Entry]) -> Iterator[Outcome]:
+def enrolled(enroller: Enroller, entries: list[Entry]) -> Iterator[Outcome]:
     """Enrol each person in turn, telling of refusals as they come."""
     with progress_bars() as progress:
         for outcome in progress.track(
@@ -134,8 +134,8 @@ def enrolled(enroller: "Enroller", entries: list[Entry]) -> Iterator[Outcome]:
 
 
 def _material(
-    paths: list[str], camera: str | None, seconds: float, settings: "Settings"
-) -> "list[Path | Footage]":
+    paths: list[str], camera: str | None, seconds: float, settings: Settings
+) -> list[Path | Footage]:
     from sidelong_daemon.cameras import configured_source
     from sidelong_daemon.footage import filmed
     from sidelong_daemon.video.source import Source

@@ -66,7 +66,7 @@ def require_a_photo(paths: Sequence[Path]) -> None:
         raise typer.Exit(1)
 
 
-def settings_for(context: typer.Context, redis_url: str | None = None) -> "Settings":
+def settings_for(context: typer.Context, redis_url: str | None = None) -> Settings:
     """Load the settings, and set up the command by them."""
     from sidelong_daemon.logs import configure_logging
 
@@ -76,7 +76,7 @@ def settings_for(context: typer.Context, redis_url: str | None = None) -> "Setti
     return settings
 
 
-def read_settings(context: typer.Context, redis_url: str | None) -> "Settings":
+def read_settings(context: typer.Context, redis_url: str | None) -> Settings:
     """The settings as the file, the environment and the flags have them now."""
     from sidelong_daemon.configuration import PREFIX, load_settings
 

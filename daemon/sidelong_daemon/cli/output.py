@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sidelong_faces.progress import Item
-
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -65,7 +63,7 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 
 @contextmanager
-def progress_bars() -> Iterator["Progress"]:
+def progress_bars() -> Iterator[Progress]:
     """Bars that show only on a terminal, and vanish when done."""
     from rich.console import Console
     from rich.progress import Progress
@@ -80,7 +78,7 @@ def progress_bars() -> Iterator["Progress"]:
         yield progress
 
 
-def tracked(items: Sequence[Item], description: str) -> Iterator[Item]:
+def tracked[Item](items: Sequence[Item], description: str) -> Iterator[Item]:
     """`items`, behind a progress bar."""
     with progress_bars() as progress:
         yield from progress.track(items, description=description)

@@ -96,7 +96,7 @@ def verify(
     say(f"Driving: {driving} (yaw {roles.driving.pose.yaw_degrees:+z.0f}°)")
 
 
-def _described(face: "Identification") -> dict[str, Any]:
+def _described(face: Identification) -> dict[str, Any]:
     from sidelong_daemon.announcer import placement
 
     named = face.named

@@ -107,14 +107,14 @@ def events(
             lines.publish(item)
 
 
-def _check_annotation(path: Path, sources: list["Source"]) -> None:
+def _check_annotation(path: Path, sources: list[Source]) -> None:
     if len(sources) != 1:
         raise SettingsError("--annotate takes one source at a time")
     if not sources[0].live and path.exists() and path.samefile(sources[0].address):
         raise SettingsError(f"{path}: --annotate would overwrite the source; name another file")
 
 
-def _sink(settings: "Settings", sources: list["Source"]) -> "Sink":
+def _sink(settings: Settings, sources: list[Source]) -> Sink:
     from sidelong_daemon.delivery.redis_sink import RedisSink
     from sidelong_daemon.delivery.sinks import LineSink
     from sidelong_daemon.engine import is_live

@@ -44,7 +44,7 @@ end
 class Courier:
     """Any failure ends it. The next one starts again from the oldest event that is not safe yet."""
 
-    def __init__(self, address: RedisAddress, outbox: Outbox, settings: "RedisSettings") -> None:
+    def __init__(self, address: RedisAddress, outbox: Outbox, settings: RedisSettings) -> None:
         self._address = address
         self._outbox = outbox
         self._stream_length = settings.stream_length

@@ -131,7 +131,7 @@ def _decoded(
 
 def _timely(
     container: InputContainer, video: av.VideoStream, tally: Tally, opened_at: float
-) -> Iterator[tuple["av.Packet[av.VideoStream] | None", float]]:
+) -> Iterator[tuple[av.Packet[av.VideoStream] | None, float]]:
     """A camera's packets. Once it is behind, they are None until a key frame comes in time."""
     backlog, skipping, asked_at = Backlog(opened_at), False, uptime()
     for packet in container.demux(video):
@@ -148,7 +148,7 @@ def _timely(
 
 def _whole(
     source: Source, container: InputContainer, video: av.VideoStream
-) -> Iterator[tuple["av.Packet[Any]", float]]:
+) -> Iterator[tuple[av.Packet[Any], float]]:
     """A file's video packets. FFmpeg takes a file that breaks off for one that ends."""
     reached, damaged_end = 0.0, False
     for packet in container.demux():
@@ -165,7 +165,7 @@ def _whole(
 
 
 def _frames_of(
-    packet: "av.Packet[Any] | None", codec: av.VideoCodecContext, tally: Tally
+    packet: av.Packet[Any] | None, codec: av.VideoCodecContext, tally: Tally
 ) -> list[av.VideoFrame]:
     try:
         frames = [] if packet is None else codec.decode(packet)

@@ -32,5 +32,5 @@ def nvdec_works() -> bool:
         with av.open(io.BytesIO(clip.getvalue()), "r", "h264", hwaccel=nvdec()) as container:
             frame = next(container.decode(video=0))
             return decoder_of(frame, container.streams.video[0].codec_context) == "nvdec"
-    except (av.FFmpegError, NotImplementedError, RuntimeError, ValueError):
+    except av.FFmpegError, NotImplementedError, RuntimeError, ValueError:
         return False

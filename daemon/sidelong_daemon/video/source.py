@@ -50,7 +50,7 @@ class Source:
         return self.address if _is_file(self.address) else without_secrets(self.address)
 
     @classmethod
-    def at(cls, address: str) -> "Source":
+    def at(cls, address: str) -> Source:
         """A source that is named after its address."""
         return cls(address, Path(address).name if _is_file(address) else without_secrets(address))
 

@@ -5,7 +5,6 @@ import os
 import sys
 import tempfile
 import threading
-import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -167,11 +166,14 @@ def _convert(blueprint: Blueprint, folder: Path) -> None:
     import torch
 
     module = (blueprint.build_for_cpu or blueprint.build)()
-    side = blueprint.side or 64
+    side = blueprint.side or 96
     example = torch.zeros(1, side, side, 3, dtype=torch.uint8)
     shape = openvino.PartialShape([1, blueprint.side or -1, blueprint.side or -1, 3])
-    with warnings.catch_warnings(action="ignore"):  # Tracing warns of things that are fixed here.
-        model = openvino.convert_model(module, example_input=example, input=[shape])
+    free = {1: 32 * torch.export.Dim("rows"), 2: 32 * torch.export.Dim("columns")}
+    program = torch.export.export(
+        module, (example,), dynamic_shapes=None if blueprint.side else [free]
+    )
+    model = openvino.convert_model(program, input=[shape])
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:

@@ -39,7 +39,7 @@ class Outcomes:
         low, high = min(by_person.low, exact.low), max(by_person.high, exact.high)
         return Estimate(exact.value, max(low, 0.0), min(high, 100.0))
 
-    def gain_over(self, other: "Outcomes") -> Estimate:
+    def gain_over(self, other: Outcomes) -> Estimate:
         """The paired difference from the same trials under another method."""
         return _clustered(self.hits.astype(float) - other.hits, self.people)
 

@@ -29,7 +29,7 @@ class Method:
     false_name_rate: float
 
     @classmethod
-    def configured(cls, store: Store, models: Models, false_name_rate: float) -> "Method":
+    def configured(cls, store: Store, models: Models, false_name_rate: float) -> Method:
         """What the daemon would use with this gallery."""
         return cls(models, PoseTta(models.studio), load_tuning(store, models), false_name_rate)
 

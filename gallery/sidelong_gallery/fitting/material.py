@@ -36,7 +36,7 @@ class Material:
         models: Models,
         folder: Path,
         options: object,
-        module: "Backbone | None",
+        module: Backbone | None,
     ) -> None:
         self._photos = photos
         self._analyser = models.analyser

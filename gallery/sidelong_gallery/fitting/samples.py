@@ -24,7 +24,7 @@ class Samples:
     @classmethod
     def of(
         cls, embeddings: Sequence[Floats], poses: Sequence[HeadPose], names: Sequence[str]
-    ) -> "Samples":
+    ) -> Samples:
         """People are numbered in the order of their names."""
         angles = floats([pose.angles for pose in poses])
         return cls(floats(embeddings), angles, np.unique(names, return_inverse=True)[1])
@@ -32,7 +32,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.people)
 
-    def __getitem__(self, rows: NDArray[np.bool_] | Integers) -> "Samples":
+    def __getitem__(self, rows: NDArray[np.bool_] | Integers) -> Samples:
         return Samples(self.embeddings[rows], self.angles[rows], self.people[rows])
 
     @cached_property
