@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
 import numpy as np
 
+from sidelong_faces.face import Face
 from sidelong_faces.refinement import Sighting
 
 Flaw = Literal["too small", "cut off", "too steep", "too dark", "unclear"]
@@ -16,6 +18,7 @@ _AMPLE_PIXELS = 90
 _TELLING_YAW_DEGREES = 65
 _TELLING_PITCH_DEGREES = 45
 _TELLING_DOUBT = 0.05
+_EYES_TO_MOUTH = np.s_[36:100, 28:84]
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Standard:
     most_doubt: float = 0.06
     whole_width: bool = False
     """For video, where a face that is half in view will soon be all in view."""
+    least_sharpness: float = 0
 
     def flaw(self, sighting: Sighting) -> Flaw | None:
         """The first reason not to use it."""
@@ -43,7 +47,16 @@ class Standard:
             return "too steep"
         if sighting.brightness < _DARKEST_LEVEL:
             return "too dark"
-        return "unclear" if sighting.landmark_doubt > self.most_doubt else None
+        blurred = self.least_sharpness and _sharpness(face) < self.least_sharpness
+        return "unclear" if blurred or sighting.landmark_doubt > self.most_doubt else None
+
+
+def _sharpness(face: Face) -> float:
+    """Fine detail over coarse, so that light and skin tone cancel. A good photo has about 0.65."""
+    grey = cv2.cvtColor(face.aligned(), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    blurs = [cv2.GaussianBlur(grey, (0, 0), sigma)[_EYES_TO_MOUTH] for sigma in (1, 2, 4)]
+    fine, coarse = np.abs(np.diff(blurs, axis=0)).mean(axis=(1, 2))
+    return float(fine / (coarse + 1e-6))
 
 
 def merit(sighting: Sighting) -> float:

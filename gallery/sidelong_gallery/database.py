@@ -128,7 +128,11 @@ def is_gallery(path: Path) -> bool:
 
 def _connect(address: str, path: Path | None) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        address, _LOCK_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        address,
+        timeout=_LOCK_PATIENCE_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        uri=True,
     )
     try:
         _prepare(connection, path, writable=not address.endswith("?mode=ro"))

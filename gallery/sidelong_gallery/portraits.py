@@ -16,7 +16,7 @@ from sidelong_faces.refinement import Sighting
 ClipReader = Callable[[Path], Iterable[tuple[float, Picture]]]
 """Gives a few frames a second of a video file, each with its time in seconds."""
 
-ENROLMENT_STANDARD = Standard(smallest_pixels=48, most_doubt=0.05)
+ENROLMENT_STANDARD = Standard(smallest_pixels=48, most_doubt=0.05, least_sharpness=0.43)
 MAX_CLIP_SECONDS = 300
 _CLIP_SUFFIXES = {
     ".mp4",
@@ -133,18 +133,17 @@ def from_footage(
 
 
 def _contenders(sightings: list[Sighting]) -> list[Sighting]:
-    """The faces that a picture could be of. The largest is not always the right one."""
+    """The faces that a picture could be of. The largest is usable, but not always the right one."""
     largest = sightings[0].detection.size_pixels
 
     def contends(sighting: Sighting) -> bool:
         box = sighting.detection.box
         at_edge = (box[:2] <= 0).any() or (box[2:] >= sighting.face.picture.size).any()
         share = _BYSTANDER_SIZE_AT_EDGE if at_edge else _BYSTANDER_SIZE
-        return sighting.detection.size_pixels >= share * largest and not ENROLMENT_STANDARD.flaw(
-            sighting
-        )
+        large = sighting.detection.size_pixels >= share * largest
+        return large and not ENROLMENT_STANDARD.flaw(sighting)
 
-    return list(filter(contends, sightings))
+    return [sightings[0], *filter(contends, sightings[1:])]
 
 
 def label_of(path: Path) -> str:

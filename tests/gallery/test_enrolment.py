@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image, ImageFilter
 
 from sidelong_gallery.store import Store
 from tests.support import portraits
@@ -48,6 +49,15 @@ def test_good_photos_are_kept_and_each_bad_one_gets_its_reason(sidelong, photo, 
         reason in line for reason, line in zip(reasons, result.err.splitlines(), strict=True)
     )
     assert counts(sidelong) == {"Grace Hopper": 1}
+
+
+@pytest.mark.parametrize("portrait", [HOPPER, COLLINS])
+def test_a_blurred_photo_is_refused_and_a_dim_one_is_not(portrait, sidelong, photo, tmp_path):
+    with Image.open(photo("sharp.png", (portrait, 50, 20, 300))) as sharp:
+        sharp.filter(ImageFilter.GaussianBlur(5)).save(tmp_path / "blurred.png")
+        sharp.point(lambda level: level // 5).save(tmp_path / "dim.png")
+    sidelong("enroll", tmp_path / "blurred.png", "--name", "A").assert_refused("sharper")
+    assert sidelong("enroll", tmp_path / "dim.png", "--name", "A").status == 0
 
 
 def test_of_two_faces_the_one_that_matches_is_taken_and_otherwise_neither(sidelong, photo):

@@ -67,7 +67,7 @@ def verify(
     from sidelong_faces.contact_sheet import save_contact_sheet
     from sidelong_gallery.stills import largest_face
 
-    with open_engine(settings) as engine:
+    with open_engine(settings, throwaway_gallery=True) as engine:
         looks = [largest_face(path, engine.models.analyser) for path in (first, second)]
         verdict = engine.matcher().verify(looks[:1], looks[1:])
         comparison = verdict.comparison
