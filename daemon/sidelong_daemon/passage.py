@@ -13,7 +13,7 @@ from sidelong_gallery.records import Person
 _KEPT_GLIMPSES = 6
 _BETTER_VIEW = 1.3
 _EAGER_SECONDS, _PATIENT_SECONDS, _RECHECK_SECONDS = 0.2, 0.9, 1.5
-_PROMISING_SHORTFALL = 1.7
+_PROMISING_SHORTFALL, _HOPELESS_SHORTFALL = 1.7, 2.0
 _TIMING_SLACK_SECONDS = 0.03
 # Of the false-name budget, for the first decisions. One or two looks must be overwhelming.
 _FIRST_SHARES = (0.1, 0.3)
@@ -124,7 +124,8 @@ class Passage:
     def _interval_seconds(self) -> float:
         if self.doubts or self.trail.contested:
             return _EAGER_SECONDS
-        if self.named or self.glimpses >= 2 * _KEPT_GLIMPSES:
+        is_hopeless = self.glimpses > 1 and self._shortfall > _HOPELESS_SHORTFALL
+        if self.named or is_hopeless or self.glimpses >= 2 * _KEPT_GLIMPSES:
             return _RECHECK_SECONDS
         is_gathering = self.is_promising and len(self.evidence) < _KEPT_GLIMPSES
         return _EAGER_SECONDS if is_gathering else _PATIENT_SECONDS
