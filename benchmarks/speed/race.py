@@ -4,6 +4,7 @@ import shlex
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -37,7 +38,7 @@ def scenes(people: Path, seconds: float = 10, rounds: int = 1) -> None:
             for height, cameras in _LAYOUTS:
                 clip = gallery.with_name(f"{count}-{height}.mp4")
                 if not clip.exists():
-                    compose(clip, photos[:count], height, seconds)
+                    _apart(compose, clip, photos[:count], height, seconds)
                 _race(
                     f"{scene}, {height}p, {cameras} cameras",
                     _runners(people, gallery, [clip] * cameras),
@@ -56,8 +57,14 @@ def _runners(people: Path, gallery: Path, paths: list[Path]) -> dict[str, Callab
     return {
         "Sidelong": partial(contenders.sidelong, gallery, paths),
         "plain loop": partial(contenders.plain_loop, people, paths),
-        "decoding": partial(contenders.decoding, paths),
+        "decoding": partial(_apart, contenders.decoding, paths),
     }
+
+
+def _apart[*Arguments, Result](work: Callable[[*Arguments], Result], *given: *Arguments) -> Result:
+    """In another process, since a contender's peak memory starts from that of this one."""
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(work, *given).result()
 
 
 def _race(title: str, runners: dict[str, Callable[[], Lap]], rounds: int) -> None:

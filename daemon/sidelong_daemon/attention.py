@@ -13,6 +13,8 @@ from sidelong_faces.pictures import Bounds, Size
 _SCANS_PER_SECOND = 10 / 3
 _WHOLE_FRAME_SECONDS = 2.0
 """The whole frame is searched this often, for someone who stands quite still."""
+_SAME_PICTURE_SECONDS, _SAME_PICTURE_LEVELS = 10.0, 4
+"""Or this often, while no cell is further than this from what the last such search saw."""
 _SURVEY_SECONDS = 15.0
 """This often a camera is searched for faces too small to name, so that health can tell of them."""
 _SMALLEST_DETECTABLE_PIXELS = 16
@@ -35,6 +37,7 @@ class Attention:
         self._pace = Pace(_SCANS_PER_SECOND)
         self._sketch: Pixels = np.zeros((0, 0), np.uint8)
         self._whole_due_seconds = 0.0
+        self._searched_sketch, self._searched_seconds = self._sketch, 0.0
 
     def areas(self, frame: Frame) -> list[Area] | None:
         """What to search of this frame, or None if it is not the time for a scan."""
@@ -50,7 +53,7 @@ class Attention:
             picture.sketch(self._min_face_pixels // _CELLS_PER_FACE),
         )
         whole = Area.whole(picture, scale)
-        if before.shape == self._sketch.shape and frame.seconds < self._whole_due_seconds:
+        if before.shape == self._sketch.shape and not self._whole_is_due(frame.seconds):
             changed = cv2.absdiff(before, self._sketch) >= _CHANGE_OF_BRIGHTNESS
             if frame.seconds >= self._survey_due_seconds and changed.any():
                 self._survey_due_seconds = frame.seconds + _SURVEY_SECONDS
@@ -61,7 +64,16 @@ class Attention:
             if windows is not None and sum(side**2 for _, side in windows) < np.prod(whole.size):
                 return [Area(picture, bounds, (side, side)) for bounds, side in windows]
         self._whole_due_seconds = frame.seconds + _WHOLE_FRAME_SECONDS
+        self._searched_sketch, self._searched_seconds = self._sketch, frame.seconds
         return [whole]
+
+    def _whole_is_due(self, seconds: float) -> bool:
+        if seconds < self._whole_due_seconds:
+            return False
+        self._whole_due_seconds = seconds + _WHOLE_FRAME_SECONDS
+        drift = int(cv2.absdiff(self._searched_sketch, self._sketch).max())
+        waited_seconds = seconds - self._searched_seconds
+        return drift > _SAME_PICTURE_LEVELS or waited_seconds >= _SAME_PICTURE_SECONDS
 
 
 def _windows(changed: Pixels, size: Size, scale: float) -> list[tuple[Bounds, int]] | None:

@@ -83,7 +83,7 @@ def test_a_pace_keeps_its_rate_at_any_frame_rate(gaps):
 
 def test_a_still_scene_is_seldom_searched_and_motion_is_searched_closely(tmp_path):
     clip = portraits.film(
-        tmp_path / "a.mp4", 4, lambda t: [(HOPPER, 400 + 30 * t, 100, 70)] if t > 2.9 else []
+        tmp_path / "a.mp4", 14, lambda t: [(HOPPER, 490, 100, 70)] if t > 11.2 else []
     )
     attention = Attention(40)
     searched = {
@@ -91,8 +91,10 @@ def test_a_still_scene_is_seldom_searched_and_motion_is_searched_closely(tmp_pat
         for frame in read_frames(Source.at(str(clip)), 10)
         if (areas := attention.areas(frame))
     }
-    assert [round(seconds) for seconds in searched if seconds < 2.9] == [0, 2]
-    [window] = searched[min(seconds for seconds in searched if seconds > 2.9)]
+    # An unchanged picture seldom; the newcomer at once; then all of the picture that has changed.
+    assert [int(seconds) for seconds in searched] == [0, 10, 11, 12]
+    [_], [_], [window], [everything] = searched.values()
+    assert everything.bounds == (0, 0, *everything.picture.size)
     left, top, right, bottom = window.bounds
     assert left < 490 < 550 < right < left + 250
     assert top < 100 < 170 < bottom
