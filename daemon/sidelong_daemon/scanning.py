@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from sidelong_daemon.attention import Attention
+from sidelong_daemon.clock import uptime
 from sidelong_daemon.stopwatch import Stopwatch
 from sidelong_daemon.video.decoding import Frame
 from sidelong_daemon.video.feeds import Ended, Feed, Feeds
 from sidelong_faces.detection import Detection, Detector
 
 _IDLE_WAIT_SECONDS = 0.1
+# A frame ages through two rounds, so a busy box serves fewer cameras in each.
+_LONGEST_ROUND_SECONDS, _FEWEST_CAMERAS = 0.15, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +38,20 @@ class Scanner:
     def rounds(self) -> Generator[list[Step]]:
         """Lists with at most one step of each source, without end; empty while all is quiet."""
         with ThreadPoolExecutor(1, "scanner") as worker:
-            upcoming = worker.submit(self._next_rounds)
+            cameras = _FEWEST_CAMERAS
+            upcoming = worker.submit(self._next_rounds, cameras)
             while True:
-                ready, upcoming = upcoming.result(), worker.submit(self._next_rounds)
-                yield from ready or [[]]
+                ready, upcoming = upcoming.result(), worker.submit(self._next_rounds, cameras)
+                for steps in ready or [[]]:
+                    began = uptime()
+                    yield steps
+                    if uptime() - began > _LONGEST_ROUND_SECONDS:
+                        cameras = max(_FEWEST_CAMERAS, cameras // 2)
+                    elif len(steps) >= cameras:
+                        cameras += 1
 
-    def _next_rounds(self) -> list[list[Step]]:
-        rounds = self._feeds.take(_IDLE_WAIT_SECONDS)
+    def _next_rounds(self, most_cameras: int) -> list[list[Step]]:
+        rounds = self._feeds.take(_IDLE_WAIT_SECONDS, most_cameras)
         with self._stopwatch.timing("scan"):
             return [self._scanned(items) for items in rounds]
 

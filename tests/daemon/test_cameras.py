@@ -147,6 +147,15 @@ class TestConnections:
         [items] = feeds.take(1)
         assert items[feed].seconds > first.seconds + 0.4
 
+    def test_cameras_take_turns_in_short_rounds(self, camera, feeds):
+        added = [feeds.add(Source(camera.url, name)) for name in "abc"]
+        served = []
+        for _ in added:
+            wait_until(lambda: all(feed.waiting for feed in added))
+            [items] = feeds.take(1, most_cameras=2)
+            served += [feed.source.name for feed in items]
+        assert sorted(served) == list("aabbcc")
+
     def test_frames_that_waited_in_the_socket_do_not_pass_as_new(self, camera):
         tally = Tally()
         with closing(read_frames(Source(camera.url, "door"), 25, tally)) as frames:

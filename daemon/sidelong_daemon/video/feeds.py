@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
+from sidelong_daemon.clock import uptime
 from sidelong_daemon.errors import VideoError
 from sidelong_daemon.video.decoding import Frame, Tally, read_frames
 from sidelong_daemon.video.source import Source
@@ -41,6 +42,7 @@ class Feed:
     waiting: deque[Frame | Ended] = field(default_factory=deque)
     tally: Tally = field(default_factory=Tally)
     outages: int = 0
+    taken_uptime: float = 0
     finished: threading.Event = field(default_factory=threading.Event)
 
 
@@ -77,14 +79,21 @@ class Feeds:
         for thread in threads.values():
             thread.join(max(0, deadline - time.monotonic()))
 
-    def take(self, timeout_seconds: float) -> list[dict[Feed, Frame | Ended]]:
-        """All that is waiting, in rounds of one item a source."""
+    def take(
+        self, timeout_seconds: float, most_cameras: int | None = None
+    ) -> list[dict[Feed, Frame | Ended]]:
+        """What is waiting, in rounds of one item a source. Cameras beyond the most take turns."""
         with self._changed:
             self._changed.wait_for(
                 lambda: any(feed.waiting for feed in self._threads), timeout_seconds
             )
+            ready = [feed for feed in self._threads if feed.waiting]
+            cameras = sorted((f for f in ready if f.source.live), key=lambda f: f.taken_uptime)
+            chosen = cameras[:most_cameras] + [feed for feed in ready if not feed.source.live]
+            for feed in chosen:
+                feed.taken_uptime = uptime()
             taken = []
-            while items := {feed: feed.waiting.popleft() for feed in self._threads if feed.waiting}:
+            while items := {feed: feed.waiting.popleft() for feed in chosen if feed.waiting}:
                 taken.append(items)
             self._changed.notify_all()
             return taken
