@@ -20,8 +20,8 @@ _PICTURE_SECONDS = 0.2  # As the page asks.
 _SPELL_SECONDS, _SPELLS = 3, 10
 
 
-def main(folder: Path, people: int = 100_000, cameras: int = 32) -> None:
-    """FOLDER holds `clip.mp4` and `people/`. The cameras must overload the box."""
+def main(folder: Path, people: int = 100_000, cameras: int = 17) -> None:
+    """FOLDER holds `clip.mp4` and `people/`. The cameras must just overload the box."""
     port = free_port()
     url, console = (
         f"http://127.0.0.1:{port}",
