@@ -31,7 +31,7 @@ def checked_details(details: Details) -> Details:
 
 
 def _checked(typed: str, kind: str, longest: int) -> str:
-    text = unicodedata.normalize("NFC", typed).strip()
+    text = unicodedata.normalize("NFC", typed).replace("\N{NO-BREAK SPACE}", " ").strip()
     if not text:
         raise GalleryError(f"{kind} cannot be empty")
     if len(text) > longest:

@@ -26,6 +26,8 @@ _HEADINGS = {
     "consent": r"consent(note|given)?",
     "expiry": r"(consent)?(expiry|expires|expiration)(date|at|on)?|validuntil",
 }
+_REQUIRED = ("name", "photos")
+_MOST_TITLE_LINES = 50
 _NO_CONSENT = re.compile(
     r"(no|n|not|none|false|0|withdrawn|refused|declined|revoked|denied|pending)\b(?![/.-]\w)",
     re.IGNORECASE,
@@ -66,7 +68,7 @@ def write_roster(listings: Iterable[Listing], file: TextIO) -> None:
 
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    text = re.sub(r"\A\s*(sep=.\n)?", lambda found: "\n" * found[0].count("\n"), _text(path))
+    text = _without_titles(_text(path))
     separator = max(_SEPARATORS, key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
@@ -87,6 +89,20 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         ) from error
 
 
+def _without_titles(text: str) -> str:
+    """Empties the lines above the headings, so that the others keep their numbers."""
+    lines = text.split("\n", _MOST_TITLE_LINES)
+    for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        words = [_plain(cell) for cell in re.split(f"[{_SEPARATORS}]", line)]
+        if all(any(re.fullmatch(_HEADINGS[kind], word) for word in words) for kind in _REQUIRED):
+            return "\n" * number + "\n".join(lines[number:])
+    return text
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading).lower()
+
+
 def _text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_MEGABYTES * 1e6:
@@ -100,7 +116,7 @@ def _text(path: Path) -> str:
 
 def _columns(headings: list[str], path: Path) -> dict[str, int]:
     """The place of each column that matters. HR's own columns are passed over."""
-    plain = [re.sub(r"[\W_]", "", heading).lower() for heading in headings]
+    plain = list(map(_plain, headings))
     columns = {}
     for kind, pattern in _HEADINGS.items():
         places = [place for place, word in enumerate(plain) if word == kind] or [
@@ -112,7 +128,7 @@ def _columns(headings: list[str], path: Path) -> dict[str, int]:
             )
         if places:
             columns[kind] = places[0]
-        elif kind in {"name", "photos"}:
+        elif kind in _REQUIRED:
             raise DataError(
                 f"{path}: its first row has no heading {kind!r}; "
                 f"the headings are {', '.join(_HEADINGS)}"
@@ -135,7 +151,7 @@ def _entry(cells: dict[str, str], folder: Path, place: str) -> Entry:
             raise DataError(
                 f"the spreadsheet has shortened the id to {roster_id}; format that column as text"
             )
-        details["roster_id"] = roster_id
+        details["roster_id"] = re.sub(r"^(\d+)\.0$", r"\1", roster_id)  # Exported as a float.
     if "consent" in cells:
         details["consent"] = cells["consent"]
     if "expiry" in cells:

@@ -31,6 +31,8 @@ def roster(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
         "\n" + CLEAN + ",,,,\n\n",
+        "Staff; by name,,,,\n# Exported: 2030-01-01\n\n" + CLEAN,
+        CLEAN.replace(", Grace", ",\N{NO-BREAK SPACE}Grace").replace("007", "007.0"),
         (
             "sep=;\nID;Name;Photos;Consent;Expiry;;\n"
             '007;Hopper, Grace;"faces\\a.jpg; faces\\b.png";form 12;31.12.2099;;\n'
@@ -46,7 +48,17 @@ def roster(tmp_path):
         CLEAN.replace("|faces/b.png", "")
         + '007,"Hopper, Grace",faces/b.png,form 12,2099-12-31 00:00:00\n',
     ],
-    ids=["Excel", "old Mac", "blank rows", "European", "tabs", "typed", "two rows"],
+    ids=[
+        "Excel",
+        "old Mac",
+        "blank rows",
+        "titled",
+        "pasted",
+        "European",
+        "tabs",
+        "typed",
+        "two rows",
+    ],
 )
 def test_a_roster_reads_alike_however_it_was_saved(text, roster):
     clean = read_roster(roster(CLEAN))
